@@ -1,0 +1,50 @@
+"""Pretokenize Korean text once, then train from arrays.
+
+`build` writes a dataset, `open` reads one with numpy alone, and `encode` turns a new text into ids by a
+dataset's recipe. The PyTorch datasets are in `ktok.torch`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ktok.errors import DatasetError, KtokError, UsageError
+from ktok.version import __version__
+
+if TYPE_CHECKING:
+    from ktok.builder.build import Result, build
+    from ktok.builder.inference import encode
+    from ktok.reader.collection import Collection
+    from ktok.reader.dataset import Dataset, open
+
+__all__ = [
+    "Collection",
+    "Dataset",
+    "DatasetError",
+    "KtokError",
+    "Result",
+    "UsageError",
+    "__version__",
+    "build",
+    "encode",
+    "open",
+]
+
+# Imported on first use, so that a reader never needs the builder's dependencies.
+_HOMES = {
+    "Collection": "ktok.reader.collection",
+    "Dataset": "ktok.reader.dataset",
+    "open": "ktok.reader.dataset",
+    "Result": "ktok.builder.build",
+    "build": "ktok.builder.build",
+    "encode": "ktok.builder.inference",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ktok' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

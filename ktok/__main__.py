@@ -1,0 +1,3 @@
+from ktok.cli.main import main
+
+main(prog_name="ktok")
