@@ -1,0 +1,1 @@
+"""The dataset on disk: manifest, tensor files and publishing."""

@@ -1,0 +1,105 @@
+"""Write a dataset beside its place and swap it in, so that the place never holds half of one."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ktok.errors import DatasetError, UsageError, listing
+from ktok.format import manifest
+from ktok.format.locks import locked
+
+
+class Staging:
+    """The folders of a build in progress: the next dataset, scratch space, and the outgoing dataset."""
+
+    def __init__(self, output: Path) -> None:
+        self.output = output
+        self.root = output.with_name(f".{output.name}.staging")
+        self.scratch = self.root / "scratch"
+        self._new = self.root / "new"
+        self._old = self.root / "old"
+        self._files: dict[str, dict[str, Any]] = {}
+
+    def write(self, name: str, blocks: Iterable[bytes]) -> None:
+        digest, size = hashlib.sha256(), 0
+        path = self._new / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            for block in blocks:
+                digest.update(block)
+                size += file.write(block)
+            file.flush()
+            os.fsync(file.fileno())
+        self._files[name] = {"bytes": size, "sha256": digest.hexdigest()}
+
+    def publish(self, body: manifest.Manifest) -> manifest.Manifest:
+        sealed = manifest.seal({**body, "files": dict(sorted(self._files.items()))})
+        self.write(manifest.MANIFEST, [manifest.to_json(sealed)])
+        for folder, _, _ in os.walk(self._new):
+            _sync(folder)
+        check_replaceable(self.output)  # A file may have been put there since the build began.
+        if self.output.exists():
+            self.output.rename(self._old)
+        self._new.rename(self.output)
+        _sync(self.output.parent)
+        return sealed
+
+    def sweep(self) -> None:
+        """Remove this staging folder. A build that stopped between its two renames gets them undone."""
+        if self._old.exists() and self._new.exists() and not self.output.exists():
+            self._old.rename(self.output)
+        if self.root.exists():
+            shutil.rmtree(self.root)
+
+
+@contextmanager
+def staged(output: Path, on_wait: Callable[[], None]) -> Iterator[Staging]:
+    """Lock `output` for one build, and clear what a dead build left."""
+    output = output.resolve()
+    if Path.cwd().is_relative_to(output):
+        raise UsageError(
+            f"the output {output} is the current folder or holds it, and a build replaces its output. "
+            "Name a folder for the dataset alone, as in -o corpus.ktok"
+        )
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with locked(output.with_name(f".{output.name}.lock"), on_wait):
+        staging = Staging(output)
+        staging.sweep()
+        check_replaceable(output)
+        try:
+            staging.scratch.mkdir(parents=True)
+            yield staging
+        finally:
+            staging.sweep()
+
+
+def check_replaceable(output: Path) -> None:
+    if not output.exists():
+        return
+    way_out = "Name another folder with -o, or move what is there."
+    if not output.is_dir():
+        raise UsageError(f"the output {output} is a file. {way_out}")
+    if not any(output.iterdir()):
+        return
+    try:
+        known = {manifest.MANIFEST, *manifest.read(output)["files"]}
+    except DatasetError:
+        raise UsageError(
+            f"the output {output} is neither empty nor a dataset that this ktok can read, "
+            f"so it is left alone. {way_out}"
+        ) from None
+    present = {path.relative_to(output).as_posix() for path in output.rglob("*") if not path.is_dir()}
+    if foreign := sorted(present - known):
+        raise UsageError(f"{output} holds files that ktok did not write: {listing(foreign, 5)}. {way_out}")
+
+
+def _sync(folder: str | Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
