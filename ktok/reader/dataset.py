@@ -1,0 +1,72 @@
+"""`ktok.open`."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ktok.errors import listing
+from ktok.format import manifest
+from ktok.reader.collection import Collection
+from ktok.reader.files import Files
+
+
+class Dataset(Mapping[str, Collection]):
+    """The collections of one build, by name."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+
+    def __getitem__(self, name: str) -> Collection:
+        if name not in self.manifest["collections"]:
+            raise KeyError(f"{self.path} has no collection {name!r}. It has: {listing(self)}")
+        return Collection(self._files, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.manifest["collections"])
+
+    def __len__(self) -> int:
+        return len(self.manifest["collections"])
+
+    def __repr__(self) -> str:
+        return f"<ktok.Dataset {self.path}: {listing(self)}>"
+
+    @property
+    def path(self) -> Path:
+        return self._files.build.path
+
+    @property
+    def dataset_id(self) -> str:
+        return self._files.build.dataset_id
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return self._files.manifest
+
+    @property
+    def groups(self) -> list[str]:
+        """The group keys, sorted. A key's position is its group number."""
+        return self._files.groups
+
+    @property
+    def classes(self) -> list[str] | None:
+        """The class names, in the order of their numbers."""
+        return self.manifest["classes"]
+
+    @property
+    def pad_id(self) -> int:
+        return self.manifest["pad_id"]
+
+    @property
+    def vocab_size(self) -> int:
+        return self.manifest["vocab_size"]
+
+
+def open(path: str | os.PathLike[str]) -> Dataset:
+    """Open a dataset. Files are checked for their size now, and mapped when they are first read."""
+    folder = Path(path).expanduser().absolute()
+    found = manifest.read(folder)
+    manifest.check_sizes(folder, found)
+    files = Files(folder, found["dataset_id"])
+    files.manifest = found
+    return Dataset(files)

@@ -1,0 +1,86 @@
+"""The files of one build, mapped on demand and never mixed with those of another."""
+
+import json
+import os
+import resource
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from ktok.errors import DatasetError
+from ktok.format import manifest
+from ktok.format.tensors import Array, map_tensors
+
+MOST_MAPS = 8192
+
+
+class Build:
+    """Opens files only while the folder still holds the build with this id."""
+
+    def __init__(self, path: Path, dataset_id: str) -> None:
+        self.path = path
+        self.dataset_id = dataset_id
+        self._checked: tuple[int, int] | None = None
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[BinaryIO]:
+        with ExitStack() as stack:
+            try:
+                # One descriptor for the folder makes the manifest and the file come from the same one.
+                folder = os.open(self.path, os.O_RDONLY)
+                stack.callback(os.close, folder)
+                opener = partial(os.open, dir_fd=folder)
+                with open(manifest.MANIFEST, "rb", opener=opener) as file:
+                    self._check_id(file)
+                wanted = stack.enter_context(open(name, "rb", opener=opener))
+            except FileNotFoundError:
+                raise DatasetError(
+                    f"{self.path / name} is gone: the dataset was removed or rebuilt. Open it again."
+                ) from None
+            yield wanted
+
+    def map(self, name: str) -> dict[str, Array]:
+        with self.open(name) as file:
+            try:
+                return map_tensors(file.fileno())
+            except (ValueError, KeyError, TypeError) as error:
+                raise DatasetError(f"{self.path / name} is damaged: {error}. {manifest.REBUILD}") from None
+
+    def _check_id(self, file: BinaryIO) -> None:
+        status = os.fstat(file.fileno())
+        if self._checked != (status.st_ino, status.st_ctime_ns):
+            found = manifest.parse(file.read(), self.path / manifest.MANIFEST)["dataset_id"]
+            if found != self.dataset_id:
+                raise DatasetError(
+                    f"{self.path} was rebuilt after it was opened: its dataset_id was {self.dataset_id} "
+                    f"and is now {found}. Open it again."
+                )
+            self._checked = (status.st_ino, status.st_ctime_ns)
+
+
+class Files:
+    """What the collections of a dataset share. Pickles as a path and an id."""
+
+    def __init__(self, path: Path, dataset_id: str) -> None:
+        self.build = Build(path, dataset_id)
+        # Each map holds a file descriptor, and the training job needs most of those.
+        allowed = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        most = MOST_MAPS if allowed == resource.RLIM_INFINITY else min(MOST_MAPS, allowed // 4)
+        self.tensors: Callable[[str], dict[str, Array]] = lru_cache(most)(self.build.map)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Files, (self.build.path, self.build.dataset_id)
+
+    def read(self, name: str) -> bytes:
+        with self.build.open(name) as file:
+            return file.read()
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        return json.loads(self.read(manifest.MANIFEST))
+
+    @cached_property
+    def groups(self) -> list[str]:
+        return json.loads(self.read(manifest.GROUPS))

@@ -1,0 +1,84 @@
+"""What people ask before they train: lengths, padding, companies, labels and unknown words."""
+
+import unicodedata
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ktok.format.tensors import Array
+from ktok.reader.collection import Collection
+from ktok.reader.dataset import Dataset
+from ktok.reader.summary import company_coverage, has_news_and_filings, summarize
+
+BINS = 10
+MOST_LABELS = 30
+BATCH_SIZE = 32
+SAMPLED_BATCHES = 2000
+
+
+def statistics(data: Dataset) -> dict[str, Any]:
+    summary = summarize(data)
+    for name, figures in summary["collections"].items():
+        words = data.manifest["report"]["collections"][name]["unknown_words"]
+        figures |= _describe(data[name], data.classes)
+        figures["unknown_words"] = [
+            {"word": unicodedata.normalize("NFC", word), "count": count} for word, count in words.items()
+        ]
+    if has_news_and_filings(data):
+        news, filings = company_coverage(data)
+        summary["news_without_filings"] = [data.groups[number] for number in np.flatnonzero(news & ~filings)]
+        summary["filings_without_news"] = [data.groups[number] for number in np.flatnonzero(filings & ~news)]
+    return summary
+
+
+def _describe(collection: Collection, classes: list[str] | None) -> dict[str, Any]:
+    lengths = collection.lengths
+    texts = np.asarray(collection.column("text_length"))[np.asarray(collection.column("window_start")) == 0]
+    sizes = collection._group_sizes()[np.unique(collection._memberships()[1])]
+    coverage = np.percentile(texts, [95, 99], method="inverted_cdf").tolist() if len(texts) else [0, 0]
+    return {
+        "length_histogram": _even_bins(lengths, 1, collection.max_length),
+        "max_length_for_95": int(coverage[0]),
+        "max_length_for_99": int(coverage[1]),
+        "longest_text": int(texts.max(initial=0)),
+        "batch_padding": _batch_padding(lengths),
+        "passages_per_group": _doubling_bins(sizes),
+        "labels": _label_balance(np.asarray(collection.column("label")), classes)
+        if collection._entry["labelled"]
+        else [],
+    }
+
+
+def _bins(values: Array, edges: list[int]) -> list[dict[str, Any]]:
+    counts = np.histogram(values, np.array(edges) - 0.5)[0].tolist()
+    return [{"from": low, "to": high - 1, "count": n} for low, high, n in zip(edges, edges[1:], counts)]
+
+
+def _even_bins(values: Array, lowest: int, highest: int, most: int = 8) -> list[dict[str, Any]]:
+    step = -(-(highest - lowest + 1) // most)
+    return _bins(values, [*range(lowest, highest + 1, step), highest + 1]) if len(values) else []
+
+
+def _doubling_bins(values: Array) -> list[dict[str, Any]]:
+    return _bins(values, [0, *(1 << bit for bit in range(int(values.max()).bit_length() + 1))]) if len(values) else []
+
+
+def _batch_padding(lengths: Array) -> float:
+    """The share of padding in shuffled batches that are as wide as their longest passage."""
+    if not len(lengths):
+        return 0.0
+    batches = lengths[np.random.default_rng(0).integers(len(lengths), size=(SAMPLED_BATCHES, BATCH_SIZE))]
+    return float(1 - batches.mean() / batches.max(axis=1).mean())
+
+
+def _label_balance(labels: Array, classes: list[str] | None) -> list[dict[str, Any]]:
+    if classes:
+        names, counts = classes, np.bincount(labels, minlength=len(classes))
+    else:
+        values, counts = np.unique(labels, return_counts=True)
+        names = [f"{value:g}" for value in values[: MOST_LABELS + 1]]
+        if len(values) > MOST_LABELS:
+            counts, edges = np.histogram(labels, BINS)
+            names = [f"{low:.3g} to {high:.3g}" for low, high in pairwise(edges)]
+    return [{"label": name, "count": count} for name, count in zip(names, counts.tolist())]
