@@ -1,0 +1,83 @@
+"""Blocks of one width, for causal pretraining."""
+
+from typing import Literal, Self
+
+import numpy as np
+import torch
+
+from ktok.format.tensors import Array, offsets_of
+from ktok.reader.collection import Collection
+from ktok.torch.items import Batch, Items, require_collections
+
+# Token totals are kept for every this many passages, so that a billion passages take 31 MB.
+STRIDE = 256
+
+
+class Blocks(Items):
+    """An item is exactly `width` tokens of the passages laid end to end.
+
+    `labels` equal `input_ids`, which causal models shift themselves. `position_ids` start again at each
+    passage and at each block. `skipped` counts the last tokens, too few for a block, that are left out.
+    """
+
+    def __init__(self, collection: Collection, width: int) -> None:
+        require_collections(collection)
+        if width < 1:
+            raise ValueError(f"width must be 1 or more, not {width}")
+        super().__init__(collection, len(collection))
+        self._width = width
+        self._measure()
+
+    def __len__(self) -> int:
+        return int(self._totals[-1]) // self._width
+
+    def split(self, fraction: float, by: Literal["record", "group"] = "record", seed: int = 0) -> tuple[Self, Self]:
+        """Split the passages, and cut each side into blocks of its own."""
+        parts = super().split(fraction, by, seed)
+        for part in parts:
+            part._measure()
+        return parts
+
+    def _measure(self) -> None:
+        lengths = self._collection.lengths if self._chosen is None else self._collection.lengths[self._chosen]
+        whole = len(lengths) // STRIDE * STRIDE
+        sums = lengths[:whole].reshape(-1, STRIDE).sum(axis=1, dtype=np.int64)
+        self._totals = offsets_of(np.append(sums, lengths[whole:].sum(dtype=np.int64)))
+        self.skipped = int(self._totals[-1]) % self._width
+
+    def _numbers(self, indices: Array) -> Array:
+        # Here the chosen numbers are passages, so a block's number is just its index.
+        blocks = range(len(self))
+        return np.array([blocks[index] for index in indices.tolist()], np.int64)
+
+    def _gather(self, numbers: Array) -> Batch:
+        ids, positions = np.empty((2, len(numbers), self._width), np.int64)
+        for row, block in enumerate(numbers.tolist()):
+            passages, skip = self._locate(block * self._width)
+            filled = 0
+            for view in self._collection._views(passages):
+                piece = view[skip : skip + self._width - filled]
+                ids[row, filled : filled + len(piece)] = piece
+                positions[row, filled : filled + len(piece)] = np.arange(len(piece))
+                filled, skip = filled + len(piece), 0
+        arrays = {"input_ids": ids, "attention_mask": np.ones_like(ids), "labels": ids.copy()}
+        return {name: torch.from_numpy(a) for name, a in (arrays | {"position_ids": positions}).items()}
+
+    def _locate(self, start: int) -> tuple[Array, int]:
+        """The passages that a block touches, and how far into the first it starts."""
+        bounds = [start, start + self._width - 1]
+        first, last = np.searchsorted(self._totals, bounds, side="right") - 1
+        if self._chosen is None:
+            passages = np.arange(first * STRIDE, min((last + 1) * STRIDE, self._count))
+        else:
+            passages = self._chosen[first * STRIDE : (last + 1) * STRIDE]
+        starts = self._totals[first] + offsets_of(self._collection.lengths[passages])
+        first, last = np.searchsorted(starts, bounds, side="right") - 1
+        return passages[first : last + 1], int(start - starts[first])
+
+    def _records(self, numbers: Array) -> Array:
+        return self._collection._records_of(numbers)
+
+    def _shapes(self, indices: Array) -> list[tuple[Array, Array]]:
+        rows = np.ones(len(indices), np.int64)
+        return [(rows, rows * self._width)]

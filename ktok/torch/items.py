@@ -1,0 +1,145 @@
+"""What the datasets share: items that are gathered a batch at a time, and splitting."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import torch
+
+from ktok.format.tensors import Array, ranges
+from ktok.reader.collection import Collection
+from ktok.torch.splitting import held_out, linked_records
+
+Batch = dict[str, Any]
+IGNORED = -100  # The label that torch's losses skip.
+
+
+class Item(Mapping[str, Any]):
+    """One example. It reads nothing until it is looked into, so `collate` can gather a batch at once."""
+
+    def __init__(self, source: "Items", number: int) -> None:
+        self._source = source
+        self._number = number
+
+    @cached_property
+    def _fields(self) -> Batch:
+        return self._source._single(self._source._gather(np.array([self._number])))
+
+    def __getitem__(self, key: str) -> Any:
+        return self._fields[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __repr__(self) -> str:
+        return repr(self._fields)
+
+
+class Items(torch.utils.data.Dataset[Item], ABC):
+    """A dataset, or the part of it that `split` chose. Parts keep the whole's item numbers."""
+
+    def __init__(self, collection: Collection, count: int) -> None:
+        self._collection = collection
+        self._count = count
+        self._chosen: Array | None = None
+
+    def __len__(self) -> int:
+        return self._count if self._chosen is None else len(self._chosen)
+
+    def __getitem__(self, index: int) -> Item:
+        return self.__getitems__([index])[0]
+
+    def __getitems__(self, indices: Sequence[int]) -> list[Item]:
+        return [Item(self, number) for number in self._numbers(np.asarray(indices, np.int64)).tolist()]
+
+    def collate(self, items: Sequence[Item]) -> Batch:
+        """The DataLoader's `collate_fn`. It serves items of any one dataset, such as a validation set."""
+        if not items or not all(isinstance(i, Item) and i._source is items[0]._source for i in items):
+            raise ValueError("collate takes one or more items, all from the same ktok dataset")
+        return items[0]._source._gather(np.array([item._number for item in items]))
+
+    def set_epoch(self, epoch: int) -> None:
+        """Renew what is sampled per epoch. Only `Pairs` samples anything."""
+
+    def split(self, fraction: float, by: Literal["record", "group"] = "record", seed: int = 0) -> tuple[Self, Self]:
+        """A training set, and a validation set of about `fraction`, with no record or group in both."""
+        if not 0 < fraction < 1:
+            raise ValueError(f"fraction is the validation set's share, between 0 and 1, not {fraction}")
+        if by not in ("record", "group"):
+            raise ValueError(f'by is "record" or "group", not {by!r}')
+        numbers = np.arange(self._count) if self._chosen is None else self._chosen
+        units = self._records(numbers) if by == "record" else self._groups(numbers)
+        validation = held_out(units, fraction, seed, by)
+        return self._part(numbers[~validation]), self._part(numbers[validation])
+
+    def _part(self, numbers: Array) -> Self:
+        part = copy.copy(self)
+        part._chosen = numbers
+        return part
+
+    def _numbers(self, indices: Array) -> Array:
+        count = len(self)
+        if len(indices) and not -count <= indices.min() <= indices.max() < count:
+            raise IndexError(f"an index is out of range: the dataset has {count:,} items")
+        return indices % max(count, 1) if self._chosen is None else self._chosen[indices]
+
+    def _groups(self, numbers: Array) -> Array:
+        return linked_records(self._collection)[self._records(numbers)]
+
+    def _single(self, batch: Batch) -> Batch:
+        """A batch of one, as an item."""
+        return {key: value[0] for key, value in batch.items()}
+
+    @abstractmethod
+    def _gather(self, numbers: Array) -> Batch: ...
+
+    @abstractmethod
+    def _records(self, numbers: Array) -> Array: ...
+
+    @abstractmethod
+    def _shapes(self, indices: Array) -> list[tuple[Array, Array]]:
+        """For each padded matrix of a batch: the rows that each item adds to it, and their width."""
+
+
+def model_inputs(
+    collection: Collection, passages: Array, token_type_ids: bool = True, width: int | None = None
+) -> Batch:
+    arrays = collection.batch(passages, width)
+    if token_type_ids and "pair_start" in collection.columns:
+        first, second = collection._entry["template"]["token_types"]
+        starts = np.asarray(collection.column("pair_start"))[passages]
+        in_second = np.arange(arrays["input_ids"].shape[1]) >= starts[:, None]
+        arrays["token_type_ids"] = np.where(in_second, second, first) * arrays["attention_mask"]
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+
+def labels_of(collection: Collection, records: Array) -> Batch:
+    if not collection._entry["labelled"]:
+        return {}
+    labels = torch.from_numpy(np.asarray(collection.column("label"))[records])
+    return {"labels": labels.float() if labels.is_floating_point() else labels}
+
+
+def longest_passages(collection: Collection, records: Array) -> Array:
+    """The length of each record's longest passage, or 0."""
+    starts, counts = collection._spans(records)
+    longest = np.zeros(len(records), np.int64)
+    np.maximum.at(longest, np.repeat(np.arange(len(records)), counts), collection.lengths[ranges(starts, counts)])
+    return longest
+
+
+def require_collections(*collections: Collection) -> None:
+    for collection in collections:
+        if not isinstance(collection, Collection):
+            raise TypeError(f'expected a collection, as in ktok.open(path)["news"], not {type(collection).__name__}')
+    if len({collection._files.build.dataset_id for collection in collections}) > 1:
+        raise ValueError(
+            "these collections come from different builds, whose record and group numbers differ. "
+            "Build them together: ktok build a=a.jsonl b=b.jsonl"
+        )

@@ -1,0 +1,72 @@
+"""Single passages, for classification, regression and masked language modelling."""
+
+import numpy as np
+import torch
+
+from ktok.format.tensors import Array
+from ktok.reader.collection import Collection
+from ktok.torch.items import IGNORED, Batch, Items, labels_of, model_inputs, require_collections
+
+# Of the tokens chosen for prediction, as in BERT. The rest stay as they are.
+MASKED_SHARE = 0.8
+RANDOM_SHARE = 0.1
+
+
+class Passages(Items):
+    """An item is a passage. A batch has `labels` and `token_type_ids` where they were built.
+
+    `width` pads every batch to one width. `mlm` is the share of tokens to predict: masks are drawn anew
+    for each batch from torch's generator, and replace any other labels.
+    """
+
+    def __init__(
+        self,
+        collection: Collection,
+        *,
+        with_index: bool = False,
+        width: int | None = None,
+        mlm: float | None = None,
+        token_type_ids: bool = True,
+    ) -> None:
+        require_collections(collection)
+        super().__init__(collection, len(collection))
+        if width is not None and width < collection.max_length and len(collection):
+            collection.batch([int(collection.lengths.argmax())], width)  # Refuse now, not mid-epoch.
+        if mlm is not None and not 0 <= mlm <= 1:
+            raise ValueError(f"mlm is the share of tokens to predict, such as 0.15, not {mlm}")
+        if mlm and "mask" not in collection._files.manifest["special_ids"]:
+            raise ValueError("mlm needs a mask token, and this dataset's tokenizer has none")
+        self._with_index = with_index
+        self._width = width
+        self._mlm = mlm
+        self._token_type_ids = token_type_ids
+
+    def _gather(self, numbers: Array) -> Batch:
+        batch = model_inputs(self._collection, numbers, self._token_type_ids, self._width)
+        if self._mlm:
+            self._mask(batch, self._mlm)
+        else:
+            batch |= labels_of(self._collection, self._records(numbers))
+        if self._with_index:
+            batch["index"] = torch.from_numpy(numbers)
+        return batch
+
+    def _mask(self, batch: Batch, share: float) -> None:
+        manifest, ids = self._collection._files.manifest, batch["input_ids"]
+        template = self._collection._entry["template"]
+        added = template["prefix"] + template["middle"] + template["suffix"]
+        special = torch.tensor([*manifest["special_ids"].values(), *added])
+        chosen = (torch.rand(ids.shape) < share) & batch["attention_mask"].bool() & ~torch.isin(ids, special)
+        batch["labels"] = ids.masked_fill(~chosen, IGNORED)
+        draw = torch.rand(ids.shape)
+        ids[chosen & (draw < MASKED_SHARE)] = manifest["special_ids"]["mask"]
+        random_ids = torch.randint(manifest["vocab_size"], ids.shape)
+        replaced = chosen & (draw >= 1 - RANDOM_SHARE) & ~torch.isin(random_ids, special)
+        ids[replaced] = random_ids[replaced]
+
+    def _records(self, numbers: Array) -> Array:
+        return self._collection._records_of(numbers)
+
+    def _shapes(self, indices: Array) -> list[tuple[Array, Array]]:
+        rows = np.ones(len(indices), np.int64)
+        return [(rows, rows * (self._width or self._collection.lengths[self._numbers(indices)]))]

@@ -1,0 +1,90 @@
+"""Records that were built into several collections with named `--text` fields."""
+
+import warnings
+
+import numpy as np
+import torch
+
+from ktok.errors import listing
+from ktok.format.tensors import Array, offsets_of, ranges
+from ktok.reader.collection import Collection
+from ktok.torch.items import IGNORED, Batch, Items, labels_of, longest_passages, model_inputs, require_collections
+
+
+class Records(Items):
+    """An item is a record, such as a question with its positives and negatives.
+
+    For each NAME, a batch has model inputs under `NAME`, and `NAME_offsets` to say which of their rows
+    belong to which item. `records` holds the record numbers, and `labels` is there if it was built.
+    """
+
+    def __init__(self, **collections: Collection) -> None:
+        _require_parallel(*collections.values())
+        if taken := collections.keys() & {"records", "labels", *(f"{n}_offsets" for n in collections)}:
+            raise ValueError(f"a batch already has the key {listing(taken)}: choose another name")
+        first = next(iter(collections.values()))
+        super().__init__(first, first.records)
+        self._collections = collections
+
+    def _gather(self, numbers: Array) -> Batch:
+        batch = {"records": torch.from_numpy(numbers), **labels_of(self._collection, numbers)}
+        for name, collection in self._collections.items():
+            starts, counts = collection._spans(numbers)
+            batch[name] = model_inputs(collection, ranges(starts, counts))
+            batch[f"{name}_offsets"] = torch.from_numpy(offsets_of(counts))
+        return batch
+
+    def _single(self, batch: Batch) -> Batch:
+        label = {"labels": batch["labels"][0]} if "labels" in batch else {}
+        return {"record": batch["records"][0], **label, **{name: batch[name] for name in self._collections}}
+
+    def _records(self, numbers: Array) -> Array:
+        return numbers
+
+    def _shapes(self, indices: Array) -> list[tuple[Array, Array]]:
+        records = self._numbers(indices)
+        return [(c._spans(records)[1], longest_passages(c, records)) for c in self._collections.values()]
+
+
+class Seq2Seq(Items):
+    """An item is a record with both sides. The target's ids are the `labels`, padded with -100.
+
+    `skipped` counts the records that have an empty side and are left out.
+    """
+
+    def __init__(self, source: Collection, target: Collection) -> None:
+        _require_parallel(source, target)
+        sources, targets = (side._spans(np.arange(source.records))[1] for side in (source, target))
+        usable = (sources > 0) & (targets > 0)
+        super().__init__(source, int(usable.sum()))
+        self.skipped = source.records - self._count
+        self._target = target
+        self._record_of = np.flatnonzero(usable)
+        if long := int((usable & (np.maximum(sources, targets) > 1)).sum()):
+            warnings.warn(
+                f"{long:,} records have several passages on one side, and Seq2Seq reads only the first. "
+                "Build with a larger --max-length, or with --overflow truncate to have the cut counted.",
+                stacklevel=2,
+            )
+
+    def _gather(self, numbers: Array) -> Batch:
+        records = self._record_of[numbers]
+        batch = model_inputs(self._collection, self._collection._spans(records)[0], token_type_ids=False)
+        target = model_inputs(self._target, self._target._spans(records)[0], token_type_ids=False)
+        return batch | {"labels": target["input_ids"].masked_fill(target["attention_mask"] == 0, IGNORED)}
+
+    def _records(self, numbers: Array) -> Array:
+        return self._record_of[numbers]
+
+    def _shapes(self, indices: Array) -> list[tuple[Array, Array]]:
+        records, rows = self._record_of[self._numbers(indices)], np.ones(len(indices), np.int64)
+        return [(rows, side.lengths[side._spans(records)[0]]) for side in (self._collection, self._target)]
+
+
+def _require_parallel(*collections: Collection) -> None:
+    require_collections(*collections)
+    if len({collection._entry["record_set"] for collection in collections}) != 1:
+        raise ValueError(
+            f"expected collections that share their records, and got: {listing(c.name for c in collections)}."
+            " Build them from named texts, as in --text source=news --text target=summary"
+        )

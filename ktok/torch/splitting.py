@@ -1,0 +1,49 @@
+"""Choosing a validation set that shares no record, or no company, with the training set."""
+
+import warnings
+
+import numpy as np
+
+from ktok.format.tensors import Array
+from ktok.reader.collection import Collection
+from ktok.torch.permutation import shuffled
+
+
+def held_out(units: Array, fraction: float, seed: int, by: str) -> Array:
+    """Which items to hold out. Items of one unit stay together."""
+    _, unit_of, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    if len(sizes) < 2:
+        raise ValueError(f"cannot split by {by}: all the items belong together, so one side would be empty")
+    wanted = fraction * len(units)
+    chosen = np.zeros(len(sizes), bool)
+    order = shuffled(np.arange(len(sizes)), len(sizes), seed)
+    taken = 0
+    for unit, size in zip(order.tolist(), sizes[order].tolist()):
+        if taken + size / 2 <= wanted and taken + size < len(units):
+            chosen[unit] = True
+            taken += size
+    if not taken:
+        chosen[sizes.argmin()] = True
+        taken = sizes.min()
+    if not wanted / 2 <= taken <= wanted * 2:
+        warnings.warn(
+            f"the validation set has {taken:,} of {len(units):,} items, far from the {fraction:.0%} asked "
+            f"for: by {by}, {sizes.max():,} items must stay together",
+            stacklevel=3,
+        )
+    return chosen[unit_of]
+
+
+def linked_records(collection: Collection) -> Array:
+    """A label for each record, the same for records that share a company, directly or through others."""
+    records, groups = collection._memberships()
+    labels = np.arange(collection.records)
+    while len(records):
+        lowest = np.full(groups[-1] + 1, collection.records)
+        np.minimum.at(lowest, groups, labels[records])
+        if np.array_equal(lowest[groups], labels[records]):
+            break
+        np.minimum.at(labels, labels[records], lowest[groups])
+        while not np.array_equal(roots := labels[labels], labels):
+            labels = roots
+    return labels
