@@ -1,0 +1,1 @@
+"""Text to ids: loading tokenizers, the reference libraries, and the kernels."""

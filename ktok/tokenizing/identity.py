@@ -1,0 +1,30 @@
+"""Tell one tokenizer from another without loading it."""
+
+import hashlib
+from pathlib import Path
+
+from ktok.errors import UsageError
+
+FILE_PATTERNS = ["*vocab*", "*token*.json", "config.json", "model.json", "merges.txt", "*.model", "*.spm"]
+
+
+def local_path(name: str) -> Path | None:
+    """The file or folder that `name` means, or None for a hub name."""
+    path = Path(name).expanduser()
+    if path.exists():
+        return path
+    if name.startswith((".", "/", "~")) or name.count("/") > 1 or path.suffix in (".json", ".txt", ".model"):
+        raise UsageError(f"--tokenizer {name}: no such file or folder. Check the path, or give a hub name.")
+    return None
+
+
+def identify(name: str) -> str:
+    """A hub name as it is, or a digest of the files' content. Never a local path."""
+    path = local_path(name)
+    if path is None:
+        return name
+    files = {file for pattern in FILE_PATTERNS for file in path.glob(pattern)} if path.is_dir() else {path}
+    digest = hashlib.sha256()
+    for file in sorted(filter(Path.is_file, files)):
+        digest.update(file.name.encode() + hashlib.sha256(file.read_bytes()).digest())
+    return f"sha256:{digest.hexdigest()}"

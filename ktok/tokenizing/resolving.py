@@ -1,0 +1,86 @@
+"""Reduce a loaded tokenizer to plain data: what encodes, what the builder needs, and what gets saved."""
+
+import hashlib
+import json
+from typing import Any
+
+import msgspec
+
+from ktok.tokenizing import sentencepiece_models, templates
+from ktok.tokenizing.loading import SENTENCEPIECE_REFERENCE, Loaded
+from ktok.tokenizing.types import Definition, Resolved
+
+
+def resolve(
+    loaded: Loaded, template_texts: list[str], pair: bool, allow_special: bool
+) -> tuple[Resolved, Definition, dict[str, bytes]]:
+    """The description, the definition, and the files of `tokenizer/`. An empty text is the own template."""
+    backend = loaded.backend
+    parsed = {
+        text: templates.parse_template(backend, text, pair) if text else templates.own_template(backend, pair)
+        for text in template_texts
+    }
+    document = json.loads(backend.to_str())
+    definition = _define(loaded, document, allow_special)
+    if len(template_texts) == 1 and template_texts[0]:
+        [template] = parsed.values()
+        templates.install(backend, template, template if pair else None)
+    resolved = Resolved(
+        digest=hashlib.sha256(msgspec.msgpack.encode(definition)).hexdigest(),
+        vocab_size=max(backend.get_vocab().values()) + 1,
+        special_ids={role: backend.token_to_id(token) for role, token in loaded.controls.items()},
+        unknown_id=definition.unknown_id,
+        control_tokens=[] if allow_special else sorted(set(loaded.controls.values())),
+        model_type=document["model"]["type"],
+        templates=parsed,
+        notes=loaded.notes,
+    )
+    return resolved, definition, _saved_files(loaded)
+
+
+def _define(loaded: Loaded, document: dict[str, Any], allow_special: bool) -> Definition:
+    model = document["model"]
+    unknown = loaded.backend.token_to_id(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")
+    controls = {token: loaded.backend.token_to_id(token) for token in sorted(loaded.controls.values())}
+    if loaded.sentencepiece:
+        raw = sentencepiece_models.without_matching(loaded.sentencepiece, set(controls))
+        return Definition(raw, True, unknown, controls if allow_special else {})
+    document |= {"post_processor": None, "decoder": None}
+    if model["type"] == "BPE":
+        model["dropout"] = None
+    if not allow_special:
+        _hide(document, controls)
+    return Definition(json.dumps(document, ensure_ascii=False).encode(), False, unknown, {})
+
+
+def _hide(document: dict[str, Any], controls: dict[str, int]) -> None:
+    """Rename the control tokens to noncharacters, so that typed ones stay text and every id keeps its place.
+
+    The library's own switch for this also breaks KoBART's emoticons, and lets Unigram models match `<s>`.
+    """
+    hidden = {token: f"\U0010ffff\U0010fffe{number}\U0010ffff" for token, number in controls.items()}
+    for added in document["added_tokens"]:
+        if added["content"] in hidden:
+            added |= {"content": hidden[added["content"]], "normalized": False}
+    model = document["model"]
+    if model["type"] == "Unigram":
+        model["vocab"] = [(hidden.get(token, token), score) for token, score in model["vocab"]]
+    else:
+        model["vocab"] = {hidden.get(token, token): number for token, number in model["vocab"].items()}
+        model["unk_token"] = hidden.get(model["unk_token"], model["unk_token"])
+    if model["type"] == "BPE":
+        model["merges"] = [(a, b) for a, b in model["merges"] if hidden.keys().isdisjoint((a, b, a + b))]
+
+
+def _saved_files(loaded: Loaded) -> dict[str, bytes]:
+    # The generic class takes tokenizer.json as it is. A model's own class would rebuild the pipeline.
+    config = {
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "model_input_names": ["input_ids", *["token_type_ids"] * loaded.has_token_types, "attention_mask"],
+        **{f"{role}_token": token for role, token in loaded.controls.items()},
+    }
+    files = {
+        "tokenizer.json": loaded.backend.to_str().encode(),
+        "tokenizer_config.json": json.dumps(config, ensure_ascii=False, indent=1).encode(),
+    }
+    return files | ({SENTENCEPIECE_REFERENCE: loaded.sentencepiece} if loaded.sentencepiece else {})

@@ -1,0 +1,90 @@
+"""The special tokens around a passage: a tokenizer's own, or those that `--template` names."""
+
+import re
+from itertools import groupby
+
+from tokenizers import Tokenizer, processors
+
+from ktok.errors import UsageError
+from ktok.tokenizing.types import Template
+
+PROBE = "가 a 1"
+
+# A token's id or a segment's name, with its token type.
+Slot = tuple[int | str, int]
+
+
+def own_template(backend: Tokenizer, pair: bool) -> Template:
+    count = len(backend.encode(PROBE, add_special_tokens=False))
+    encoding = backend.encode(PROBE, PROBE if pair else None)
+    slots: list[Slot] = []
+    seen = 0
+    for token, is_special, kind in zip(encoding.ids, encoding.special_tokens_mask, encoding.type_ids):
+        if is_special:
+            slots.append((token, kind))
+            continue
+        if seen % count == 0:
+            slots.append(("$B" if seen else "$A", kind))
+        seen += 1
+    return _assemble(slots, pair, "the tokenizer's own template")
+
+
+def parse_template(backend: Tokenizer, text: str, pair: bool) -> Template:
+    slots: list[Slot] = []
+    kind = 0
+    for word in text.split():
+        if typed := re.fullmatch(r"(.+):(\d)", word):
+            word, kind = typed[1], int(typed[2])
+        elif word == "$B":
+            kind = 1
+        slot = word if word in ("$A", "$B") else backend.token_to_id(word)
+        if slot is None:
+            raise UsageError(
+                f"--template {text!r}: {word} is not a token of this tokenizer. "
+                "Put spaces between the tokens, as in '<s> $A </s>'."
+            )
+        slots.append((slot, kind))
+    return _assemble(slots, pair, f"--template {text!r}")
+
+
+def install(backend: Tokenizer, single: Template, pair: Template | None) -> None:
+    """Make the backend add these special tokens itself."""
+    # Tokens are referred to by number, since the library's template syntax reserves some characters.
+    used = sorted({*single.ids, *(pair.ids if pair else ())})
+    specials = [{"id": f"t{n}", "ids": [n], "tokens": [backend.id_to_token(n)]} for n in used]
+    pair = pair or Template(single.prefix, single.suffix, single.suffix, (0, 1), len(single.suffix))
+    first: list[int | str] = [*pair.prefix, "$A", *pair.middle[: pair.middle_of_first_type]]
+    second: list[int | str] = [*pair.middle[pair.middle_of_first_type :], "$B", *pair.suffix]
+
+    def spell(slots: list[int | str], kind: int) -> list[str]:
+        return [f"{slot if isinstance(slot, str) else f't{slot}'}:{kind}" for slot in slots]
+
+    backend.post_processor = processors.TemplateProcessing(
+        single=spell([*single.prefix, "$A", *single.suffix], 0),
+        pair=spell(first, pair.token_types[0]) + spell(second, pair.token_types[1]),
+        special_tokens=specials,
+    )
+
+
+def _assemble(slots: list[Slot], pair: bool, origin: str) -> Template:
+    items = [item for item, _ in slots]
+    if [item for item in items if isinstance(item, str)] != (["$A", "$B"] if pair else ["$A"]):
+        wanted = "$A and then $B, as in '[CLS] $A [SEP] $B [SEP]'" if pair else "one $A, as in '<s> $A </s>'"
+        raise UsageError(
+            f"{origin} must have {wanted}. $B goes with --pair. "
+            "Use single quotes, and $$A in a Makefile, so that the shell leaves $A alone."
+        )
+    first = items.index("$A")
+    second = items.index("$B") if pair else first
+
+    def ids(start: int, end: int | None = None) -> tuple[int, ...]:
+        return tuple(map(int, items[start:end]))
+
+    if not pair:
+        return Template(ids(0, first), (), ids(first + 1))
+    kinds = [kind for _, kind in slots]
+    runs = [kind for kind, _ in groupby(kinds)]
+    if len(runs) > 2 or (kinds[first], kinds[second]) != (runs[0], runs[-1]):
+        raise UsageError(f"{origin} changes token type other than once between $A and $B. Set --template.")
+    in_first = kinds[first + 1 : second].count(runs[0])
+    return Template(ids(0, first), ids(first + 1, second), ids(second + 1), (runs[0], runs[-1]), in_first)
