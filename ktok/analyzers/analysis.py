@@ -1,0 +1,106 @@
+"""Texts to tagged morphemes, with each distinct word or line analyzed once.
+
+Tagged text has a tab between a morpheme and its tag, a space between morphemes, and the text's own line
+breaks.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+
+import msgspec
+
+from ktok.analyzers.base import Engine, Options, UnanalyzableError
+from ktok.analyzers.guards import PASSED_THROUGH, Guarded, lines_of
+from ktok.analyzers.memo import Memo
+from ktok.errors import KtokError
+from ktok.tokenizing.types import INNER_SPACE
+
+BATCH = 900  # Within every SQLite's limit on the parameters of a query.
+# The analyses that a worker keeps in memory, as characters, with a flat charge for each entry's objects.
+RECENT_CHARACTERS = 30_000_000
+ENTRY_CHARACTERS = 100
+
+_TAG = re.compile(r"\t[^ \n]*")
+_MORPHEME = re.compile(r"([^ \t\n]+)\t([^ \n]*)")
+
+
+class Tagged(msgspec.Struct):
+    texts: list[str]
+    failures: dict[int, str]  # By the text's number.
+
+
+class Analysis:
+    def __init__(self, engine: type[Engine], options: Options, memo: Memo | None = None) -> None:
+        self._engine = engine
+        self._options = options
+        self._memo = memo
+        self._recent: dict[str, str] = {}
+        self._recent_size = 0
+
+    def tag(self, texts: list[str], working_on: Callable[[int], None] = lambda number: None) -> Tagged:
+        """`working_on` is told a text's number before each call of the analyzer."""
+        if self._recent_size > RECENT_CHARACTERS:
+            self._recent, self._recent_size = {}, 0
+        known, per_word = self._recent, self._engine.per_word
+        split = [[words if per_word else [" ".join(words)] for words in lines_of(text)] for text in texts]
+        first_use: dict[str, int] = {}
+        for number, lines in enumerate(split):
+            for unit in [unit for units in lines for unit in units if unit not in known]:
+                first_use.setdefault(unit, number)
+        errors = self._learn(first_use, working_on)
+
+        tagged = Tagged([], {})
+        for number, lines in enumerate(split):
+            if errors and (failed := [errors[unit] for units in lines for unit in units if unit in errors]):
+                tagged.failures[number], lines = failed[0], []
+            tagged.texts.append("\n".join([" ".join([known[unit] for unit in units]) for units in lines]))
+        return tagged
+
+    def _learn(self, first_use: dict[str, int], working_on: Callable[[int], None]) -> dict[str, str]:
+        """Add these units to the recent ones. Returns the errors of those that fail."""
+        units, errors = list(first_use), {}
+        for start in range(0, len(units), BATCH):
+            batch = units[start : start + BATCH]
+            # Asked only now, since another worker may have just analyzed them.
+            found, new = self._memo.get(batch) if self._memo else {}, {}
+            for unit in batch:
+                if unit not in found:
+                    guarded = self._guarded
+                    working_on(first_use[unit])
+                    try:
+                        morphemes = guarded.analyze(unit)
+                    except UnanalyzableError as error:
+                        errors[unit] = str(error)
+                        continue
+                    new[unit] = " ".join([f"{INNER_SPACE.join(f.split())}\t{tag}" for f, tag in morphemes])
+            if self._memo and new:
+                self._memo.put(new)
+            for unit, analysis in (found | new).items():
+                self._recent[unit] = analysis
+                self._recent_size += ENTRY_CHARACTERS + len(unit) + len(analysis)
+        return errors
+
+    @cached_property
+    def _guarded(self) -> Guarded:
+        engine = self._engine(self._options)
+        if not engine.analyze("시험"):
+            raise KtokError(f"{self._engine.__name__} starts but returns nothing. Reinstall it.")
+        return Guarded(engine, self._options.stem)
+
+
+def count_passed_through(tagged: str) -> int:
+    return tagged.count(f"\t{PASSED_THROUGH}")
+
+
+def render(tagged: str, with_tags: bool, keep_tags: tuple[str, ...]) -> str:
+    """The morphemes as a tokenizer should see them, but for the line breaks."""
+    if keep_tags:
+        kept = frozenset(keep_tags)
+        # MeCab gives VV+EP for a contraction and Kiwi VV-I for an irregular stem: any part counts.
+        lines = (
+            " ".join(m[0] for m in _MORPHEME.finditer(line) if kept & {m[2], *re.split("[+-]", m[2])})
+            for line in tagged.split("\n")
+        )
+        tagged = "\n".join(filter(None, lines))
+    return tagged.replace("\t", "/") if with_tags else _TAG.sub("", tagged)

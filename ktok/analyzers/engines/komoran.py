@@ -1,0 +1,28 @@
+import re
+import tempfile
+
+from ktok.analyzers.base import BEYOND_16_BITS, SEJONG_TAGS, Morpheme, Options
+from ktok.analyzers.jvm import JavaEngine
+
+_TAGGED = re.compile(r"Token \[morph=(.*?), pos=(\w+), beginIndex=")
+
+
+class Komoran(JavaEngine):
+    tags = f"{SEJONG_TAGS} SP SS SO SW NF NV NA"
+    dictionary_tag = "NNP"
+    cannot_take = BEYOND_16_BITS
+
+    def _load(self, options: Options) -> None:
+        from konlpy import tag
+
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+            file.writelines(f"{entry.word}\t{entry.tag}\n" for entry in options.dictionary)
+            file.flush()
+            self._komoran = tag.Komoran(userdic=file.name if options.dictionary else None).jki
+
+    def _analyze(self, text: str) -> list[Morpheme]:
+        # KoNLPy's own call crosses the bridge three times for each morpheme.
+        return _TAGGED.findall(self._komoran.analyze(text).getTokenList().toString())
+
+
+ENGINE = Komoran

@@ -1,0 +1,92 @@
+"""Start this process's one JVM for KoNLPy, and turn Java's exceptions into text."""
+
+import atexit
+import os
+import re
+import shutil
+import tempfile
+from abc import abstractmethod
+from functools import cache
+from pathlib import Path
+
+from ktok.analyzers.base import Engine, Morpheme, Options, UnanalyzableError
+from ktok.errors import KtokError
+
+# A worker has one core, so the collector gets one thread. Morphemes die young: a small nursery serves.
+FLAGS = ("-XX:+UseSerialGC", "-Xmn64m", "-XX:-UsePerfData", "-Xrs", "-Dfile.encoding=UTF8")
+MORE_HEAP = "Give Java more memory with --jvm-heap, in megabytes."
+
+
+class JavaEngine(Engine):
+    libraries = ("konlpy",)
+
+    def __init__(self, options: Options) -> None:
+        import jpype
+
+        self._java_exception = jpype.JException
+        _start(options.heap_megabytes)
+        try:
+            self._load(options)
+        except jpype.JException as error:
+            raise KtokError(f"the analyzer did not start: {_describe(error)}") from None
+
+    def analyze(self, text: str) -> list[Morpheme]:
+        try:
+            return self._analyze(text)
+        except self._java_exception as error:
+            import jpype
+
+            # A Java Error, such as running out of memory, is no property of the text.
+            is_fatal = isinstance(error, jpype.JClass("java.lang.Error"))
+            failure = KtokError if is_fatal else UnanalyzableError
+            raise failure(f"the analyzer raised {_describe(error)}") from None
+
+    @abstractmethod
+    def _load(self, options: Options) -> None: ...
+
+    @abstractmethod
+    def _analyze(self, text: str) -> list[Morpheme]: ...
+
+
+def _start(heap_megabytes: int) -> None:
+    import jpype
+
+    if jpype.isJVMStarted():
+        return
+    folder = _java_folder()
+    try:
+        jpype.startJVM(
+            *FLAGS,
+            f"-Xmx{heap_megabytes}m",
+            classpath=[folder, folder / "bin", *sorted(folder.glob("*.jar"))],
+            convertStrings=True,
+            interrupt=False,
+        )
+    except (jpype.JVMNotFoundException, jpype.JVMNotSupportedException, OSError, RuntimeError) as error:
+        raise KtokError(
+            f"this analyzer needs Java, and none could be started: {str(error).splitlines()[0]}\n"
+            "Install it (apt-get install default-jre-headless), set JAVA_HOME, "
+            "or use --analyzer mecab or kiwi, which need none."
+        ) from None
+    # Hannanum prints stack traces for text that the guards then keep.
+    silence = jpype.JClass("java.io.PrintStream")(os.devnull)
+    jpype.JClass("java.lang.System").setErr(silence)
+    jpype.JClass("java.lang.System").setOut(silence)
+
+
+@cache
+def _java_folder() -> Path:
+    from konlpy.utils import installpath
+
+    folder = Path(installpath, "java")
+    if re.fullmatch(r"[\w./+@-]+", str(folder), re.ASCII):
+        return folder
+    # Hannanum finds its dictionaries through a URL that it never decodes.
+    plain = Path(tempfile.mkdtemp(prefix="ktok-java-"))
+    atexit.register(shutil.rmtree, plain, ignore_errors=True)
+    return Path(shutil.copytree(folder, plain / "java"))
+
+
+def _describe(error: Exception) -> str:
+    text = str(error)
+    return f"{text}. {MORE_HEAP}" if "OutOfMemoryError" in text else text
