@@ -1,0 +1,137 @@
+"""Chunks: the pieces of a file that can be read on their own."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ktok.errors import KtokError
+
+
+class BadRecordError(Exception):
+    """One record cannot be used. The message gives the cause and the remedy, and the builder the place."""
+
+
+class BadFileError(KtokError):
+    """Reading cannot go on, since it is unclear where the next record starts."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line  # Counted from the start of the chunk at fault.
+
+
+class Dialect(msgspec.Struct, frozen=True):
+    """All that gives a chunk's bytes their meaning."""
+
+    format: str
+    header: tuple[str, ...] = ()
+    delimiter: str = ""
+    quoted: bool = False
+    file_stem: str = ""
+
+
+class Chunk(NamedTuple):
+    dialect: Dialect
+    data: bytes
+    offset: int | None = None  # Where the same bytes lie in the file, if they do.
+    first_line: int | None = None  # None: the line after the chunk before.
+    sheet: str = ""
+
+
+class Reading(msgspec.Struct, frozen=True):
+    """The settings that `read` obeys."""
+
+    max_record_bytes: int
+    section: str | None = None
+    keep_tables: bool = True
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """The settings that `split` obeys."""
+
+    chunk_bytes: int
+    max_record_bytes: int
+    text_fields: tuple[str, ...]
+    note: Callable[[str], None]
+
+
+@dataclass
+class Rows:
+    """A chunk's rows, each with its line counted from 0, and the number of lines that the chunk spans."""
+
+    rows: list[tuple[int, dict[str, Any] | BadRecordError]] = field(default_factory=list)
+    lines: int = 0
+    tally: list[str] = field(default_factory=list)  # Things noticed, for the summary.
+
+
+REFUSED = Dialect("refused")  # A chunk whose data is the cause of one bad record.
+
+
+def too_large(limit: int) -> str:
+    return (
+        f"the record is larger than {limit:,} bytes unpacked. Check that the file is what it seems, "
+        "or raise --max-record-bytes."
+    )
+
+
+def after_last_line(buffer: bytearray, end: int) -> int:
+    return buffer.rfind(b"\n", 0, end) + 1
+
+
+def cut(
+    blocks: Iterator[bytes],
+    dialect: Dialect,
+    splitting: Splitting,
+    offset: int | None,
+    first_line: int = 1,
+    last_boundary: Callable[[bytearray, int], int] = after_last_line,
+) -> Iterator[Chunk]:
+    """Cut at the last record boundary within the chunk size. Appending changes only the last chunk."""
+    buffer, reach, line = bytearray(), splitting.chunk_bytes, first_line or None
+    limit = max(splitting.max_record_bytes + 2, reach)
+    while True:
+        while len(buffer) <= reach and (block := next(blocks, None)) is not None:
+            buffer += block
+        end = last_boundary(buffer, reach) if len(buffer) > reach else len(buffer)
+        if not buffer:
+            return
+        if end:
+            with memoryview(buffer) as view:
+                data = bytes(view[:end])
+            del buffer[:end]
+            yield Chunk(dialect, data, offset, line)
+        elif reach < limit:
+            reach = min(2 * reach, limit)
+            continue
+        elif last_boundary is after_last_line:
+            yield Chunk(REFUSED, too_large(splitting.max_record_bytes).encode(), None, line)
+            end = _skip_line(buffer, blocks)
+        else:
+            raise BadFileError(
+                f"a quote or bracket is never closed, or {too_large(splitting.max_record_bytes)}", (line or 1) - 1
+            )
+        reach, line, offset = splitting.chunk_bytes, None, None if offset is None else offset + end
+
+
+def _skip_line(buffer: bytearray, blocks: Iterator[bytes]) -> int:
+    skipped = 0
+    while buffer and b"\n" not in buffer:
+        skipped += len(buffer)
+        buffer[:] = next(blocks, b"")
+    end = buffer.find(b"\n") + 1
+    del buffer[:end]
+    return skipped + end
+
+
+def utf8(raw: bytes, limit: int) -> str:
+    """One record's text."""
+    if len(raw) > limit:
+        raise BadRecordError(too_large(limit))
+    try:
+        return raw.decode()
+    except UnicodeDecodeError as error:
+        raise BadRecordError(
+            f"byte {error.start + 1} (0x{raw[error.start]:02X}) is not valid UTF-8. Save the file as UTF-8."
+        ) from None

@@ -1,0 +1,154 @@
+"""CSV and TSV, with commas, tabs, semicolons or bars."""
+
+import csv
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+from typing import NamedTuple
+
+from ktok.sources.chunks import BadRecordError, Chunk, Dialect, Reading, Rows, Splitting, after_last_line, cut, utf8
+from ktok.sources.tables import SAMPLE_ROWS, Header, accept_header, find_header, is_empty, name_cells
+from ktok.sources.text import TextStream
+
+DELIMITERS = "\t,;|"
+
+csv.field_size_limit(sys.maxsize)  # --max-record-bytes is the limit.
+
+
+class Guess(NamedTuple):
+    dialect: Dialect
+    raw_rows: list[bytes]
+    rows: list[list[str]]
+    header: Header | None
+    width: int  # Of most rows.
+    evenness: float  # The share of rows that have that width.
+
+
+def is_table(head: bytes, splitting: Splitting) -> bool:
+    """For a file whose name does not say. Prose has commas too, so they count only under a header."""
+    guess = _guess(head, splitting)
+    tabbed = guess.dialect.delimiter == "\t" and guess.evenness > 0.9
+    return guess.width > 1 and (guess.header is not None or tabbed)
+
+
+def split(text: TextStream, splitting: Splitting) -> Iterator[Chunk]:
+    guess = _guess(text.head, splitting)
+    if not guess.width:
+        return iter(())
+    header = accept_header(guess.header, guess.rows, splitting)
+    dialect = Dialect("delimited", header.names, guess.dialect.delimiter, guess.dialect.quoted)
+    skip = sum(map(len, guess.raw_rows[: header.first_record]))
+    offset = None if text.offset is None else text.offset + skip
+
+    def after_last_row(buffer: bytearray, end: int) -> int:
+        return max(_row_ends(dialect.delimiter, buffer, end, is_whole=False), default=0)
+
+    boundary = after_last_row if dialect.quoted else after_last_line
+    return cut(text.blocks(skip), dialect, splitting, offset, 1 + text.head.count(b"\n", 0, skip), boundary)
+
+
+def read(dialect: Dialect, data: bytes, reading: Reading) -> Rows:
+    found = Rows()
+    for raw in _raw_rows(dialect, data):
+        try:
+            row = name_cells(dialect.header, _cells(dialect, utf8(raw, reading.max_record_bytes)))
+        except BadRecordError as error:
+            row = error
+        if row is not None:
+            found.rows.append((found.lines, row))
+        found.lines += raw.count(b"\n")
+    return found
+
+
+def _guess(head: bytes, splitting: Splitting) -> Guess:
+    present = [delimiter for delimiter in DELIMITERS if delimiter.encode() in head] or [","]
+    guesses = [_try(head, Dialect("delimited", (), d, _is_quoted(head, d)), splitting) for d in present]
+
+    def merit(guess: Guess) -> tuple[bool, bool, bool, float]:
+        named = guess.header is not None and guess.header.is_row
+        wide = len(guess.header.names) > 1 if named and guess.header else guess.width > 1
+        return named, wide, guess.evenness > 0.9, guess.evenness
+
+    return max(guesses, key=merit)
+
+
+def _try(head: bytes, dialect: Dialect, splitting: Splitting) -> Guess:
+    raw_rows, rows = list(islice(_raw_rows(dialect, head), SAMPLE_ROWS)), []
+    for raw in raw_rows:
+        text = raw.decode(errors="replace")
+        try:
+            rows.append(_cells(dialect, text))
+        except BadRecordError:
+            rows.append([text])
+    widths = Counter(len(row) for row in rows if not is_empty(row))
+    width = max(widths, key=lambda width: (widths[width], width), default=0)
+    evenness = widths[width] / max(1, widths.total())
+    return Guess(dialect, raw_rows, rows, find_header(rows, splitting.text_fields), width, evenness)
+
+
+def _is_quoted(head: bytes, delimiter: str) -> bool:
+    """Many TSV files use no quoting, and show it by a cell that only starts with a quote."""
+    if delimiter != "\t":
+        return True
+    lines = [line.split(b"\t") for line in head.splitlines()[:-1] or head.splitlines() if line.strip()]
+    widths = [len(cells) for cells in lines]
+    if widths and set(widths[widths.index(max(widths)) :]) != {max(widths)}:
+        return True  # Rows span lines.
+    cells = (cell for line in lines for cell in line if cell.startswith(b'"'))
+    return all(re.fullmatch(rb'"(?:[^"]|"")*"', cell) for cell in cells)
+
+
+@cache
+def _patterns(delimiter: str) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+    """A well-quoted row, and a row that ends inside its quotes."""
+    between = re.escape(delimiter)
+    opened = ' *+"[^"]*+(?:""[^"]*+)*'
+    cell = rf'(?:{opened}"(?!") *+|(?! *+")[^{between}\n]*+)'
+    leading = f"(?:{cell}{between})*"
+    return re.compile(rf"{leading}{cell}\r?(?:\n|\Z)".encode()), re.compile(rf"{leading}{opened}\Z".encode())
+
+
+def _row_ends(delimiter: str, data: bytes | bytearray, end: int, is_whole: bool) -> Iterator[int]:
+    """A row that breaks the rules of quoting ends with its line, and so spoils no other."""
+    row, unfinished = _patterns(delimiter)
+    place = 0
+    while place < end:
+        match = row.match(data, place, end)
+        if not match and not is_whole and unfinished.match(data, place, end):
+            return
+        place = match.end() if match else data.find(b"\n", place, end) + 1 or end
+        if is_whole or place < end:
+            yield place
+
+
+def _raw_rows(dialect: Dialect, data: bytes) -> Iterator[bytes]:
+    if not dialect.quoted or b'"' not in data:
+        yield from re.findall(rb"[^\n]*\n|[^\n]+", data)
+        return
+    start = 0
+    for end in _row_ends(dialect.delimiter, data, len(data), is_whole=True):
+        yield data[start:end]
+        start = end
+
+
+def _cells(dialect: Dialect, text: str) -> list[str]:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text, delimiter = text.rstrip("\n"), dialect.delimiter
+    if not dialect.quoted or '"' not in text:
+        return text.split(delimiter)
+    is_tabbed = delimiter == "\t" and len(dialect.header) > 1
+    if is_tabbed and "\n" in text and all(n.count("\t") == len(dialect.header) - 1 for n in text.split("\n")):
+        raise BadRecordError("a quote opens here and closes rows later, which would join them. Remove it.")
+    try:
+        padded = f'{delimiter} "' in text and not is_tabbed
+        return next(csv.reader([text], delimiter=delimiter, strict=True, skipinitialspace=padded))
+    except csv.Error:
+        if is_tabbed and text.count("\t") == len(dialect.header) - 1:
+            return text.split("\t")
+        raise BadRecordError(
+            "a quoted cell is not closed, or has a lone quote in it. Double the quotes inside a cell."
+        ) from None

@@ -1,0 +1,169 @@
+"""A DART original: the XML of a report, or the HTML of an exchange filing."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from ktok.sources.chunks import BadFileError, BadRecordError, Dialect, Reading, Rows
+from ktok.sources.markup import CLOSE, OPEN, TEXT, Event, events, unescape
+from ktok.sources.text import decode
+
+CELL_SEPARATOR = " | "
+# The editor's own notes and file names. All other text of the body is kept, whatever its tag.
+NOT_TEXT = frozenset(("LIBRARYLIST", "COMMENT", "WARNING", "IMG", "FILENAME", "STYLE", "SCRIPT"))
+INLINE = frozenset(("SPAN", "A", "B", "I", "U", "FONT", "SUP", "SUB", "STRONG", "EM"))
+CELLS = frozenset(("TD", "TH", "TE", "TU"))
+TITLES = frozenset(("TITLE", "COVER-TITLE"))
+
+
+@dataclass
+class Section:
+    titles: list[str]  # From the outermost section to this one.
+    lines: list[str] = field(default_factory=list)
+
+
+def read(dialect: Dialect, data: bytes, reading: Reading) -> Rows:
+    found = Rows(lines=1)
+    try:
+        found.rows.append((0, _parse(decode(data), dialect.file_stem, reading, found.tally)))
+    except (BadRecordError, BadFileError) as error:
+        found.rows.append((0, BadRecordError(str(error))))
+    return found
+
+
+def refuse_error_reply(document: str) -> None:
+    if document.lstrip().startswith("{"):
+        reply = json.loads(document, strict=False)
+        status, message = reply["status"], reply["message"]
+    else:
+        status, message = (_element(document[:2000], name) for name in ("status", "message"))
+    if status and message and "<DOCUMENT" not in document[:2000]:
+        raise BadRecordError(f"this is OpenDART's error reply {status}: {message} Download the file again.")
+
+
+def _parse(document: str, stem: str, reading: Reading, tally: list[str]) -> dict[str, Any]:
+    refuse_error_reply(document)
+    root = re.search(r"<(DOCUMENT|html|HTML)[\s>]", document)
+    if root is None:
+        raise BadRecordError(
+            "this is not a DART filing: it has no DOCUMENT or html element. A company list goes with --companies."
+        )
+    if not re.search(rf"</{root[1]}\s*>", document, re.IGNORECASE):
+        raise BadRecordError(f"the filing is cut short: it has no </{root[1]}>. Download it again.")
+    is_html = root[1] != "DOCUMENT"
+    if is_html:  # Its title reads company/report/(date)report.
+        company, _, rest = _element(document, "title").partition("/")
+        report, code = rest.partition("/")[0], ""
+        tally.append("filings_without_code")
+    else:
+        company, report = _element(document, "COMPANY-NAME"), _element(document, "DOCUMENT-NAME")
+        code = "".join(re.findall(r'<COMPANY-NAME[^>]*\bAREGCIK="(\d+)"', document)[:1])
+    stream = events(document[root.start() :], is_html)
+    if not any(event[:2] == (OPEN, "BODY") for event in stream):
+        raise BadRecordError("the filing has no BODY element. Download it again.")
+    sections = [s for s in _Walker(report if is_html else "", is_html, reading).walk(stream) if s.lines]
+    if reading.section:
+        pattern = re.compile(reading.section)
+        chosen = [s for s in sections if any(map(pattern.search, s.titles))]
+        tally += [] if chosen else ["no_section", *{f"title:{s.titles[-1]}" for s in sections}]
+        sections = chosen
+    receipt = "".join(re.findall(r"(?<!\d)\d{14}(?!\d)", stem)[:1])
+    tally.append("filings")
+    return {
+        "id": stem,
+        "corp_code": code,
+        "receipt_no": receipt,
+        "report_name": report,
+        "company_name": company.strip(),
+        "date": receipt[:8],
+        "passages": ["\n".join(section.lines) for section in sections],
+        "sections": [section.titles[-1] for section in sections],
+    }
+
+
+def _element(document: str, name: str) -> str:
+    match = re.search(rf"<{name}(?:\s[^<>]*)?>(.{{0,1000}}?)</{name}>", document, re.DOTALL | re.IGNORECASE)
+    return " ".join(unescape(match[1]).split()) if match else ""
+
+
+class _Walker:
+    """Turns the body into sections of lines: a line for each paragraph, and for each table row."""
+
+    def __init__(self, title: str, is_html: bool, reading: Reading) -> None:
+        self._is_html = is_html
+        self._skipped = NOT_TEXT if reading.keep_tables else NOT_TEXT | {"TABLE"}
+        self._outline = [[title]]  # The titles of each open section.
+        self._sections = [Section([title])]
+        self._pieces: list[str] = []
+        self._rows: list[list[str]] = []  # Open rows: a table may stand in a cell.
+        self._awaits_title = False
+
+    def walk(self, stream: list[Event]) -> list[Section]:
+        in_body, skipping = False, 0
+        for kind, name, _ in stream:
+            if kind == TEXT:
+                if in_body and not skipping:
+                    # In HTML, a line break in the source is only a space.
+                    self._pieces.append(name.replace("\n", " ") if self._is_html else name)
+            elif name == "BODY":
+                in_body = True  # And stays so: text after its end is still the filing's.
+            elif name in self._skipped:
+                skipping += 1 if kind == OPEN else -1
+                self._pieces.append("\n")
+            elif in_body and not skipping and name not in INLINE:
+                self._block(kind, name)
+        self._end_paragraph()
+        return self._sections
+
+    def _block(self, kind: int, name: str) -> None:
+        if name == "TR":
+            self._row_boundary(kind)
+        elif self._rows:
+            if name in CELLS:
+                self._end_cell()
+            else:
+                self._pieces.append(" ")
+        elif name in TITLES and kind == CLOSE and self._awaits_title:
+            self._outline[-1][-1] = " ".join("".join(self._pieces).split())
+            self._awaits_title = False
+            self._end_paragraph()
+        else:
+            self._end_paragraph()
+            if name.startswith("SECTION") or name in ("COVER", "TOC", "CORRECTION"):
+                self._section_boundary(kind)
+
+    def _section_boundary(self, kind: int) -> None:
+        if kind == OPEN:
+            self._outline.append([*self._outline[-1], self._outline[-1][-1]])
+        else:
+            self._outline.pop()
+        self._awaits_title = kind == OPEN
+        self._sections.append(Section(self._outline[-1]))
+
+    def _row_boundary(self, kind: int) -> None:
+        if self._rows:
+            self._end_cell()
+            self._end_row()
+        else:
+            self._end_paragraph()
+        if kind == OPEN:
+            self._rows.append([])
+        else:
+            self._rows.pop()
+
+    def _end_cell(self) -> None:
+        if text := " ".join("".join(self._pieces).split()):
+            self._rows[-1].append(text)
+        self._pieces.clear()
+
+    def _end_row(self) -> None:
+        if self._rows[-1]:
+            self._sections[-1].lines.append(CELL_SEPARATOR.join(self._rows[-1]))
+            self._rows[-1].clear()
+
+    def _end_paragraph(self) -> None:
+        if self._pieces:
+            lines = (" ".join(line.split()) for line in "".join(self._pieces).split("\n"))
+            self._sections[-1].lines += filter(None, lines)
+            self._pieces.clear()

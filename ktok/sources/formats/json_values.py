@@ -1,0 +1,72 @@
+"""A JSON array of objects, or objects printed over several lines one after another."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from ktok.sources.chunks import BadFileError, Chunk, Dialect, Reading, Rows, Splitting, cut
+from ktok.sources.formats.jsonl import TOO_DEEP, add_object
+from ktok.sources.text import TextStream
+
+DEEPEST = 200
+_UP_TO_BRACKET = re.compile(rb'[^"\[\]{}]*+(?:"[^"\\]*+(?:\\.[^"\\]*+)*"[^"\[\]{}]*+)*([\[\]{}])', re.DOTALL)
+_BETWEEN_VALUES = re.compile(rb"[\s,]*")
+
+
+def spans_lines(head: bytes) -> bool:
+    return bool(re.match(rb'\s*(?:\[\s*(?:[{\[\]"]|$)|\{\s*\n\s*")', head))
+
+
+def split(text: TextStream, splitting: Splitting) -> Iterator[Chunk]:
+    opening = re.match(rb"\s*\[", text.head)
+    skip = opening.end() if opening else 0
+    offset = None if text.offset is None else text.offset + skip
+    first_line = 1 + text.head.count(b"\n", 0, skip)
+    blocks = _without_closing(text.blocks(skip)) if opening else text.blocks()
+    return cut(blocks, Dialect("json_values"), splitting, offset, first_line, _after_last_value)
+
+
+def read(dialect: Dialect, data: bytes, reading: Reading) -> Rows:
+    found, line, start, end = Rows(lines=data.count(b"\n")), 0, 0, 0
+    for value_end in chain(_value_ends(data, len(data)), [None]):
+        gap = _BETWEEN_VALUES.match(data, end)
+        assert gap is not None
+        line, start = line + data.count(b"\n", start, gap.end()), gap.end()
+        if value_end is None and start == len(data):
+            break
+        if value_end is None or data[start] not in b"{[":
+            raise BadFileError('expected a whole object, as in {"text": "..."}. Mend the JSON.', line)
+        add_object(found, line, data[start:value_end], reading.max_record_bytes)
+        end = value_end
+    return found
+
+
+def _without_closing(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    last = b""
+    for block in blocks:
+        if block.isspace():  # Held back with the block that may end the array.
+            last += block
+            continue
+        yield last
+        last = block
+    if not last.rstrip().endswith(b"]"):
+        raise BadFileError("the JSON array is never closed. Is the file cut short, or is it JSON Lines?")
+    yield last.rstrip()[:-1]
+
+
+def _after_last_value(buffer: bytearray, end: int) -> int:
+    try:
+        return max(_value_ends(buffer, end), default=0)
+    except BadFileError:
+        return end  # `read` finds the same fault, and its line.
+
+
+def _value_ends(data: bytes | bytearray, end: int) -> Iterator[int]:
+    depth = place = 0
+    while depth >= 0 and (match := _UP_TO_BRACKET.match(data, place, end)):
+        place = match.end()
+        depth += 1 if match[1] in b"[{" else -1
+        if depth > DEEPEST:
+            raise BadFileError(TOO_DEEP, data.count(b"\n", 0, place))
+        if depth == 0:
+            yield place

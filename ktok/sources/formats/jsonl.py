@@ -1,0 +1,70 @@
+"""JSON Lines."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from ktok.sources.chunks import BadRecordError, Chunk, Dialect, Reading, Rows, Splitting, cut, too_large, utf8
+from ktok.sources.text import TextStream
+from ktok.sources.values import SpelledFloat, kind_of
+
+_decode = msgspec.json.Decoder(float_hook=SpelledFloat).decode
+_SURROGATE = re.compile("[\ud800-\udfff]")
+TOO_DEEP = "the JSON is nested too deeply to be a record. Check that the file is what it seems."
+
+
+def split(text: TextStream, splitting: Splitting) -> Iterator[Chunk]:
+    return cut(text.blocks(), Dialect("jsonl"), splitting, text.offset)
+
+
+def read(dialect: Dialect, data: bytes, reading: Reading) -> Rows:
+    lines = io.BytesIO(data).readlines()
+    found = Rows(lines=len(lines))
+    for number, line in enumerate(lines):
+        if not line.isspace():
+            add_object(found, number, line, reading.max_record_bytes)
+    return found
+
+
+def add_object(found: Rows, line: int, raw: bytes, limit: int) -> None:
+    try:
+        if len(raw) > limit and len(raw.rstrip()) > limit:
+            raise BadRecordError(too_large(limit))
+        try:
+            value = _decode(raw)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            text = utf8(raw, len(raw)).lstrip("\ufeff")
+            if not text.strip():
+                return
+            value = _decode_leniently(text.rstrip(), found)
+        if not isinstance(value, dict):
+            raise BadRecordError(f'this is {kind_of(value)}, not an object. Write it as {{"text": "..."}}.')
+        found.rows.append((line, value))
+    except RecursionError:
+        found.rows.append((line, BadRecordError(TOO_DEEP)))
+    except BadRecordError as error:
+        found.rows.append((line, error))
+
+
+def _decode_leniently(text: str, found: Rows) -> Any:
+    """Python's own writer gives NaN and halves of emoji, which strict JSON lacks."""
+
+    def mend(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {mend(key): mend(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [mend(item) for item in value]
+        if isinstance(value, str):
+            value, count = _SURROGATE.subn("\ufffd", value)
+            found.tally += ["surrogates"] * count
+        return value
+
+    try:
+        return mend(json.loads(text, parse_float=SpelledFloat, parse_constant=lambda name: None))
+    except ValueError as error:
+        cause = f"{error.msg}: column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+        raise BadRecordError(f"broken JSON ({cause}). Mend the record.") from None

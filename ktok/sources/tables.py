@@ -1,0 +1,72 @@
+"""What text tables and workbooks share: finding the header, and naming a row's cells."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ktok.errors import counted, listing
+from ktok.sources.chunks import BadFileError, BadRecordError, Splitting
+from ktok.sources.fields import DEFAULT_TEXT, fold
+
+SAMPLE_ROWS = 200
+DEEPEST_HEADER = 30
+
+
+class Header(NamedTuple):
+    names: tuple[str, ...]
+    first_record: int  # How many rows lie above the records.
+    is_row: bool = True
+
+
+def is_empty(cells: Sequence[str]) -> bool:
+    return not any(cell and not cell.isspace() for cell in cells)
+
+
+def find_header(rows: list[list[str]], text_fields: tuple[str, ...]) -> Header | None:
+    """The row that names a text field. Fields that are numbers count columns from 1, and need no such row."""
+    by_number = bool(text_fields) and all(name.isdecimal() for name in text_fields)
+    wanted = {fold(name) for name in (DEFAULT_TEXT if by_number else text_fields or DEFAULT_TEXT)}
+    filled = [number for number, row in enumerate(rows) if not is_empty(row)][:DEEPEST_HEADER]
+    naming = [number for number in filled if any(fold(cell) in wanted for cell in rows[number])]
+    if by_number:
+        width = max(map(len, rows), default=0)
+        names = tuple(str(column) for column in range(1, width + 1))
+        has_header = bool(naming) and naming[0] == filled[0]
+        return Header(names, filled[0] + 1 if has_header else 0, is_row=has_header)
+    if not naming:
+        return None
+    # A title of one cell may be the word itself.
+    first = next((n for n in naming[:2] if sum(map(bool, rows[n])) > 1), naming[0])
+    return Header(tuple(rows[first]), first + 1)
+
+
+def accept_header(header: Header | None, rows: list[list[str]], splitting: Splitting) -> Header:
+    """Refuse a missing or ambiguous header, and say what is passed over."""
+    if header is None:
+        widest = max(rows[:DEEPEST_HEADER], key=lambda row: sum(map(bool, row)))
+        wanted = listing(splitting.text_fields or DEFAULT_TEXT)
+        raise BadFileError(
+            f"no text field: no column is named {wanted}. It has: {listing(filter(None, widest))}.\n"
+            "Name one with --text NAME or, if the table has no header, by its number, as in --text 2.",
+            rows.index(widest),
+        )
+    folded = [fold(name) for name in header.names]
+    for name in splitting.text_fields or DEFAULT_TEXT:
+        if folded.count(fold(name)) > 1:
+            cause = f"two columns are named {name}. Rename one, or give the column's number, as in --text 2."
+            raise BadFileError(cause, header.first_record - 1)
+    if not header.is_row:
+        splitting.note("columns are taken by number, so the first row is read as a record")
+    elif above := [row for row in rows[: header.first_record - 1] if not is_empty(row)]:
+        splitting.note(f"passed over {counted(len(above), 'row')} above the header: {listing(above[0][:1])}")
+    return header
+
+
+def name_cells(header: tuple[str, ...], cells: list[str]) -> dict[str, str] | BadRecordError | None:
+    """None for what is no record: an empty row, or the header again where files were joined."""
+    if is_empty(cells) or (cells[0].lstrip("\ufeff"), *cells[1:]) == header:
+        return None
+    if len(cells) > len(header) and not is_empty(cells[len(header) :]):
+        return BadRecordError(
+            f"the row has {len(cells)} cells and the header {len(header)}. Quote cells that hold the separator."
+        )
+    return dict(zip(header, cells))
