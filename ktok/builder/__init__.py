@@ -1,0 +1,1 @@
+"""Building a dataset: settings, plan, encode, cache, pack, and the executors."""

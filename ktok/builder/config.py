@@ -1,0 +1,115 @@
+"""Combine the config file with the flags, and refuse settings that cannot work together."""
+
+import difflib
+import logging
+import os
+import tomllib
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+from ktok.analyzers import NAMES, engine_named
+from ktok.analyzers.guards import PASSED_THROUGH
+from ktok.builder.settings import DECLARATIONS, Settings, flag_of
+from ktok.errors import UsageError, install_extra, listing
+from ktok.sources.fields import NAME, collection_name_fault
+
+DEFAULT_CONFIG = Path("ktok.toml")
+
+log = logging.getLogger("ktok")
+
+
+def load_settings(given: dict[str, Any], config: str | os.PathLike[str] | None) -> Settings:
+    values: dict[str, Any] = {}
+    if config is None and DEFAULT_CONFIG.exists():
+        config = DEFAULT_CONFIG
+        log.info("Using the settings in ./%s", config)
+    if config is not None:
+        values = _read_config(Path(config))
+    for name, value in given.items():
+        if value is not None or name not in DECLARATIONS:
+            values[name] = _parse(name, value, flag_of(name), "")
+    settings = Settings(**values)
+    _check(settings)
+    if settings.analyzer:
+        _check_analyzer(settings, settings.analyzer)
+    return settings
+
+
+def _parse(name: str, value: Any, spelled: str, place: str) -> Any:
+    if name not in DECLARATIONS:
+        nearest = difflib.get_close_matches(name.lower(), DECLARATIONS, 1, cutoff=0.5)
+        hint = f"Did you mean {nearest[0]}?" if nearest else "`ktok build --help` lists them."
+        raise UsageError(f"{place}there is no setting {spelled if place else name}. {hint}")
+    try:
+        return DECLARATIONS[name].parse(value)
+    except ValueError as error:
+        raise UsageError(f"{place}{spelled} is {value!r}: {error}.") from None
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        document = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"the config {path} cannot be read: {error.strerror}. Check the path.") from None
+    except ValueError as error:
+        raise UsageError(f"{path} is not valid TOML in UTF-8: {error}. Mend it.") from None
+    values = {}
+    for key, value in document.items():
+        name = key.replace("-", "_")
+        parsed = _parse(name, value, key, f"{path}: ")
+        if name == "inputs":
+            parsed = tuple(_input_beside(path.parent, typed) for typed in parsed)
+        elif DECLARATIONS[name].is_path and (name != "tokenizer" or (path.parent / parsed).exists()):
+            parsed = str(path.parent / os.path.expanduser(parsed))
+        values[name] = parsed
+    return values
+
+
+def _input_beside(folder: Path, typed: str) -> str:
+    name, _, path = typed.partition("=")
+    if path and NAME.fullmatch(name):
+        return f"{name}={_input_beside(folder, path)}"
+    return typed if typed == "-" else str(folder / os.path.expanduser(typed))
+
+
+def _check(settings: Settings) -> None:
+    defaults = Settings()
+    for name, declaration in DECLARATIONS.items():
+        needs = declaration.needs
+        if needs and getattr(settings, name) != getattr(defaults, name) and not getattr(settings, needs):
+            raise UsageError(f"{flag_of(name)} has no effect without {flag_of(needs)}. Add that, or drop it.")
+    named = [name for name in settings.text if name]
+    conflicts = {
+        "no input was given. Name a file or folder, as in: ktok build corpus.jsonl": not settings.inputs,
+        "--build-vocab makes the tokenizer, so drop either it or --tokenizer.": (
+            settings.build_vocab and settings.tokenizer
+        ),
+        "--overlap has no effect with --overflow truncate. Drop one of them.": (
+            settings.overlap and settings.overflow == "truncate"
+        ),
+        "give every --text a name, as in --text source=news, or none of them.": named and "" in settings.text,
+        "--pair goes with an unnamed --text. Drop the names, or name the second field too.": (named and settings.pair),
+    }
+    for message, conflict in conflicts.items():
+        if conflict:
+            raise UsageError(message)
+    for name in named:
+        if fault := collection_name_fault(name):
+            raise UsageError(f"--text: {fault}")
+
+
+def _check_analyzer(settings: Settings, name: str) -> None:
+    engine = engine_named(name)
+    for setting, ability in (("stem", "can_stem"), ("user_dict", "dictionary_tag")):
+        if getattr(settings, setting) and not getattr(engine, ability):
+            able = listing(other for other in NAMES if getattr(engine_named(other), ability))
+            raise UsageError(f"{name} cannot do {flag_of(setting)}. Drop it, or use an analyzer that can: {able}.")
+    if unknown := sorted(set(settings.keep_tags) - {*engine.tags.split(), PASSED_THROUGH}):
+        raise UsageError(f"--keep-tags: {name} has no tag {listing(unknown)}. Its tags are: {engine.tags}")
+    try:
+        for library in engine.libraries:
+            version(library)
+    except PackageNotFoundError as error:
+        remedy = install_extra(engine.extra) if engine.extra else "Reinstall ktok."
+        raise UsageError(f"--analyzer {name} needs {error.name}. {remedy}") from None

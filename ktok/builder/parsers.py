@@ -1,0 +1,105 @@
+"""Turn a setting's value, typed as a flag or given in TOML or Python, into its one form.
+
+Each parser raises ValueError with what it expected.
+"""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from typing import Any
+
+Parser = Callable[[Any], Any]
+
+_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
+
+
+def text(value: Any) -> str:
+    if isinstance(value, os.PathLike) or type(value) is int:
+        value = str(value)
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("expected some text")
+    return value
+
+
+def field_name(value: Any) -> str:
+    return unicodedata.normalize("NFC", text(value).strip())
+
+
+def switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("expected true or false")
+    return value
+
+
+def whole(least: int, most: int = 1 << 62) -> Parser:
+    def parse(value: Any) -> int:
+        if not re.fullmatch(r"\d[\d_]*", str(value).strip()) or not least <= int(value) <= most:
+            limit = f"from {least} to {most:,}" if most < 1 << 62 else f"of {least} or more"
+            raise ValueError(f"expected a whole number {limit}")
+        return int(value)
+
+    return parse
+
+
+def size(value: Any) -> int:
+    match = re.fullmatch(r"(\d[\d_]*(?:\.\d+)?)\s*([kmgt]?)(?:i?b)?", str(value).strip().lower())
+    if not match:
+        raise ValueError("expected a number of bytes, such as 1000000, 64MB or 20GB")
+    return int(float(match[1]) * _UNITS[match[2]])
+
+
+def share(value: Any) -> float:
+    match = re.fullmatch(r"(\d*\.?\d+(?:e-\d+)?)(%?)", str(value).strip())
+    if not match or (number := float(match[1]) / (100 if match[2] else 1)) > 1:
+        raise ValueError("expected a share from 0 to 1, such as 0.02, or a percentage, such as 2%")
+    return number
+
+
+def pattern(value: Any) -> str:
+    try:
+        return re.compile(unicodedata.normalize("NFC", text(value))).pattern
+    except re.error as error:
+        raise ValueError(f"expected a regular expression ({error})") from None
+
+
+def one_of(*choices: str) -> Parser:
+    def parse(value: Any) -> str:
+        if str(value).lower() not in choices:
+            raise ValueError(f"expected one of {', '.join(choices)}")
+        return str(value).lower()
+
+    return parse
+
+
+def several(parse: Parser) -> Parser:
+    return lambda value: tuple(map(parse, value if isinstance(value, list | tuple) else [value]))
+
+
+def comma_list(value: Any) -> tuple[str, ...]:
+    names = several(field_name)(value.split(",") if isinstance(value, str) else value)
+    if len(set(names)) < len(names):
+        raise ValueError("expected each name once")
+    return names
+
+
+def by_name(parse: Parser) -> Parser:
+    """`VALUE`, `NAME=VALUE`, a list of those, or a table. A value without a name is under ""."""
+    return lambda value: {name: parse(item) for name, item in _named_items(value)}
+
+
+def lists_by_name(value: Any) -> dict[str, tuple[str, ...]]:
+    found: dict[str, tuple[str, ...]] = {}
+    for name, item in _named_items(value):
+        found[name] = found.get(name, ()) + several(field_name)(item)
+    return found
+
+
+def _named_items(value: Any) -> list[tuple[str, Any]]:
+    if isinstance(value, Mapping):
+        return [(unicodedata.normalize("NFC", str(name)), item) for name, item in value.items()]
+    items = []
+    for item in value if isinstance(value, list | tuple) else [value]:
+        named = isinstance(item, str) and re.fullmatch(r"([\w./-]+)=(.*)", unicodedata.normalize("NFC", item))
+        items.append((named[1], named[2]) if named else ("", item))
+    return items
