@@ -1,0 +1,99 @@
+"""`ktok build`. Its options are made from the declared settings."""
+
+import logging
+import sys
+from contextlib import closing
+from typing import Any
+
+import click
+
+import ktok
+from ktok.builder.settings import DECLARATIONS, EVERYDAY, RUNNING, Settings, flag_of
+from ktok.cli.progress import ProgressDisplay
+from ktok.cli.report import summary_text
+from ktok.cli.terminal import Notices, say, say_json
+
+EXAMPLES = """\b
+Examples:
+  ktok build corpus.jsonl --tokenizer klue/roberta-base
+  ktok build news=bigkinds.xlsx dart=filings/ --group 기관 --companies CORPCODE.zip
+  ktok build train=nli.json --text premise --pair hypothesis --label gold_label
+  ktok build ratings.txt --text document --label label --analyzer okt --build-vocab
+"""
+
+
+class SectionedOption(click.Option):
+    def __init__(self, names: list[str], section: str, listed_as: str, **details: Any) -> None:
+        super().__init__(names, **details)
+        self.section = section
+        self.listed_as = listed_as
+
+
+class SectionedCommand(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for option in self.params:
+            if isinstance(option, SectionedOption):
+                sections.setdefault(option.section, []).append((option.listed_as, option.help or ""))
+        for title, rows in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(rows, col_max=28)
+
+
+def _options() -> list[click.Parameter]:
+    options: list[click.Parameter] = [click.Argument(["inputs"], nargs=-1, metavar="[NAME=]PATH...")]
+    for name, declared in DECLARATIONS.items():
+        if name == "inputs":
+            continue
+        flag, default = flag_of(name), getattr(Settings(), name)
+        if declared.metavar:
+            names = ["-o", flag] if name == "output" else [flag]
+            listed = f"{', '.join(names)} {declared.metavar}"
+            has_default = default not in (None, 0, (), {}) and "Default:" not in declared.help
+            help = declared.help + f" Default: {default}." * has_default + " Repeatable." * declared.repeatable
+            options.append(SectionedOption(names, declared.section, listed, help=help, multiple=declared.repeatable))
+        else:  # A switch has an opposite, to overrule a config file.
+            opposite = f"--no-{flag[2:]}"
+            listed = opposite if default else flag
+            options.append(
+                SectionedOption([f"{flag}/{opposite}"], declared.section, listed, help=declared.help, default=None)
+            )
+    config_help = "Settings from a file; flags win. Default: ./ktok.toml, if it is there."
+    return [
+        *options,
+        SectionedOption(["-c", "--config"], EVERYDAY, "-c, --config FILE.toml", help=config_help),
+        SectionedOption(["--json", "as_json"], RUNNING, "--json", help="Print the result as JSON.", is_flag=True),
+        SectionedOption(
+            ["-q", "--quiet"], RUNNING, "-q, --quiet", help="Print only warnings and errors.", is_flag=True
+        ),
+    ]
+
+
+@click.command(cls=SectionedCommand, params=_options(), epilog=EXAMPLES)
+def build(inputs: tuple[str, ...], as_json: bool, quiet: bool, **given: Any) -> None:
+    """Turn files into a dataset of token ids.
+
+    A PATH is a file, a folder, a glob, or - for standard input: JSONL, JSON, CSV, TSV, xlsx, Parquet, plain
+    text or DART originals, packed or not. NAME= puts its records into the collection NAME.
+    """
+    log = logging.getLogger("ktok")
+    log.handlers[:], log.propagate = [Notices()], False
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    with closing(ProgressDisplay()) as progress:
+        settings = {name: value for name, value in given.items() if value != ()}
+        result = ktok.build(inputs, progress=None if quiet else progress, **settings)
+
+    if as_json:
+        counts = {"chunks_encoded": result.chunks_encoded, "chunks_reused": result.chunks_reused}
+        say_json({"output": str(result.output), "changes": result.changes, **counts, **result.summary})
+    if not result.summary:
+        say("\n  ".join([f"{result.output} is not current:", *result.changes]), err=True)
+        sys.exit(1)
+    if quiet:
+        for warning in result.summary["warnings"]:
+            say(f"Warning: {warning}", err=True)
+    elif result.changes:
+        say(summary_text(result.summary, result.output), err=True)
+        say(f"Chunks: {result.chunks_encoded:,} encoded, {result.chunks_reused:,} from the cache", err=True)
+    else:
+        say(f"{result.output} is up to date.", err=True)

@@ -1,0 +1,29 @@
+"""`ktok cache`."""
+
+import click
+
+from ktok.builder import parsers
+from ktok.cli.terminal import say, size_of, table
+from ktok.errors import UsageError
+
+
+@click.command(epilog="Example: ktok cache --prune --cache-size 2GB")
+@click.option("--prune", is_flag=True, help="Remove entries, the longest unused first. Running builds keep theirs.")
+@click.option("--cache-size", metavar="SIZE", help="What --prune leaves. Default: nothing.")
+def cache(prune: bool, cache_size: str | None) -> None:
+    """Show the cache, or prune it."""
+    from ktok.builder.cache import KINDS, Cache, default_folder
+
+    store = Cache(default_folder())
+    if cache_size and not prune:
+        raise UsageError("--cache-size has no effect without --prune.")
+    if prune:
+        try:
+            say(f"Freed {size_of(store.prune(parsers.size(cache_size or 0)))}.")
+        except ValueError as error:
+            raise UsageError(f"--cache-size is {cache_size!r}: {error}.") from None
+    contents = store.contents()
+    sizes = {kind: [entry.size for entry in contents if entry.kind == kind] for kind in KINDS}
+    sizes["total"] = [entry.size for entry in contents]
+    rows = [[kind, f"{len(found):,}", size_of(sum(found))] for kind, found in sizes.items()]
+    say(f"{store.root}\n{table([['', 'entries', 'size'], *rows])}")

@@ -1,0 +1,115 @@
+"""`ktok show`, `ktok stats` and `ktok verify`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import ktok
+from ktok.cli.report import statistics_text, summary_text
+from ktok.cli.terminal import say, say_json, shown
+from ktok.errors import UsageError, counted, listing
+
+dataset_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@click.command(epilog="Example: ktok show corpus.ktok --collection dart --group 00126380")
+@dataset_argument
+@click.option("--collection", metavar="NAME", help="Look only in this collection.")
+@click.option("--passage", type=click.IntRange(0), metavar="N", help="Decode this passage.")
+@click.option("--record", type=click.IntRange(0), metavar="N", help="Decode this record's passages.")
+@click.option("--id", metavar="ID", help="Decode the record that has this id.")
+@click.option("--group", metavar="KEY", help="Decode this company's passages.")
+@json_option
+def show(folder: Path, collection: str | None, as_json: bool, **wanted: Any) -> None:
+    """Print a dataset's summary, or decode a passage, a record or a company."""
+    from ktok.reader.summary import summarize
+
+    data = ktok.open(folder)
+    wanted = {name: value for name, value in wanted.items() if value is not None}
+    if collection is not None and collection not in data:
+        raise UsageError(f"{folder} has no collection {collection}. It has: {listing(data)}")
+    if len(wanted) > 1:
+        raise UsageError("give only one of --passage, --record, --id and --group.")
+    if not wanted:
+        say_json(summarize(data)) if as_json else say(summary_text(summarize(data), folder))
+        return
+    passages = _decoded(data, [collection] if collection else list(data), *wanted.popitem())
+    if as_json:
+        say_json(passages)
+        return
+    for passage in passages:
+        head = f"{passage['collection']} passage {passage['passage']}, record {passage['record']}"
+        columns = ", ".join(f"{name}: {value}" for name, value in passage["columns"].items())
+        say(f"{head}, {counted(len(passage['ids']), 'token')}\n{shown(columns)}\n{shown(passage['text'])}\n")
+    if not passages:
+        say("It has no passage.")
+
+
+@click.command(epilog="Example: ktok stats corpus.ktok --plot stats.png")
+@dataset_argument
+@json_option
+@click.option("--plot", "picture", type=click.Path(path_type=Path), metavar="FILE", help="Also draw a picture.")
+def stats(folder: Path, as_json: bool, picture: Path | None) -> None:
+    """Show lengths, padding, companies, labels and unknown words."""
+    from ktok.cli.plot import plot
+    from ktok.reader.statistics import statistics
+
+    found = statistics(ktok.open(folder))
+    if picture:
+        plot(found, picture)
+    say_json(found) if as_json else say(statistics_text(found, folder))
+
+
+@click.command(epilog="Example: ktok verify corpus.ktok")
+@dataset_argument
+def verify(folder: Path) -> None:
+    """Check every file's checksum, and the index."""
+    from ktok.reader import verify
+
+    data = verify.verify(folder)
+    say(f"{folder} is whole: {counted(len(data.manifest['files']) + 1, 'file')} and every index checked.")
+
+
+def _decoded(data: "ktok.Dataset", names: list[str], by: str, value: Any) -> list[dict[str, Any]]:
+    from ktok.format.manifest import TOKENIZER
+    from ktok.tokenizing.reference import decode
+
+    found = {name: numbers for name in names if (numbers := _passages(data[name], by, value)) is not None}
+    if not found:
+        known = {
+            "group": f"Its groups are: {listing(data.groups, 5)}",
+            "id": f"Its ids look like: {listing(data[names[0]].column('id')[:3])}",
+        }
+        sizes = listing(f"{name} has {len(data[name]) if by == 'passage' else data[name].records:,}" for name in names)
+        raise UsageError(f"there is no {by} {value}. {known.get(by, f'They count from 0, and {sizes}')}.")
+    passages = [_describe(data, data[name], number) for name, numbers in found.items() for number in numbers]
+    texts = decode(data._files.read(f"{TOKENIZER}/tokenizer.json"), [passage["ids"] for passage in passages])
+    return [passage | {"text": text} for passage, text in zip(passages, texts)]
+
+
+def _passages(collection: "ktok.Collection", by: str, value: Any) -> list[int] | None:
+    """None if the collection has no such thing."""
+    try:
+        if by == "passage":
+            return [range(len(collection))[value]]
+        if by == "group":
+            return collection.group(value).tolist()
+        if by == "record":
+            return collection.record(value).tolist()
+    except LookupError:
+        return None
+    records = [record for record, id in enumerate(collection.column("id")) if id == value]
+    return [int(passage) for record in records for passage in collection.record(record)] if records else None
+
+
+def _describe(data: "ktok.Dataset", collection: "ktok.Collection", passage: int) -> dict[str, Any]:
+    record, columns = collection.record_of(passage), {}
+    for name, column in collection._entry["columns"].items():
+        cell = collection.column(name)[record if column["level"] == "record" else passage]
+        columns[name] = cell if isinstance(cell, str) else cell.item() if cell == cell else None
+    if data.classes and collection._entry["labelled"]:
+        columns["label"] = data.classes[int(collection.column("label")[record])]
+    place = {"collection": collection.name, "passage": passage, "record": record}
+    return place | {"columns": columns, "ids": collection[passage].tolist()}

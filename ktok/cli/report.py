@@ -1,0 +1,74 @@
+"""The summary and the statistics, as text."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ktok.cli.terminal import shown, size_of, table
+from ktok.errors import listing
+
+BAR_WIDTH = 40
+WORDS_SHOWN = 10
+
+Bars = list[tuple[str, int]]
+
+
+def summary_text(summary: dict[str, Any], path: object) -> str:
+    rows = [["collection", "records", "empty", "passages", "tokens", "cut", "unknown", "max length", "rows full"]]
+    for name, figures in summary["collections"].items():
+        counts = (figures[key] for key in ("records", "empty_records", "passages", "tokens", "tokens_cut"))
+        rates = f"{figures['unknown_rate']:.2%}", str(figures["max_length"]), f"{figures['fill']:.0%}"
+        rows.append([name, *(f"{count:,}" for count in counts), *rates])
+    lines = [f"{path}: {size_of(summary['bytes'])}, vocabulary of {summary['vocab_size']:,}", table(rows)]
+    if summary["groups"]:
+        both = summary["groups_with_both"]
+        lines.append(
+            f"Companies: {summary['groups']:,}" + ("" if both is None else f", {both:,} with both news and filings")
+        )
+    lines += map(shown, summary["notes"])
+    return "\n".join(lines + [f"Warning: {shown(warning)}" for warning in summary["warnings"]])
+
+
+def charts(figures: dict[str, Any]) -> Iterator[tuple[str, Bars]]:
+    """A collection's histograms, for the terminal and for the picture."""
+
+    def bins(key: str) -> Bars:
+        return [(f"{b['from']}" + f"-{b['to']}" * (b["to"] > b["from"]), b["count"]) for b in figures[key]]
+
+    candidates = {
+        "Passages by length": bins("length_histogram"),
+        "Companies by number of passages": bins("passages_per_group"),
+        "Records by label": [(item["label"], item["count"]) for item in figures["labels"]],
+        "Commonest unknown words": [(_short(w["word"]), w["count"]) for w in figures["unknown_words"][:WORDS_SHOWN]],
+    }
+    return ((title, bars) for title, bars in candidates.items() if bars)
+
+
+def statistics_text(statistics: dict[str, Any], path: object) -> str:
+    blocks = [summary_text(statistics, path)]
+    for name, figures in statistics["collections"].items():
+        blocks.append(
+            f"== {name} ==\n"
+            f"A max length of {figures['max_length_for_95']:,} would hold 95% of the texts whole, "
+            f"{figures['max_length_for_99']:,} would hold 99%, and {figures['longest_text']:,} all.\n"
+            f"Padding is {1 - (figures['fill'] or 1):.0%} of the shards, "
+            f"and {figures['batch_padding']:.0%} of shuffled batches of 32."
+        )
+        blocks += [f"{title}\n{_histogram(bars)}" for title, bars in charts(figures)]
+    for key, title in (
+        ("news_without_filings", "news but no filings"),
+        ("filings_without_news", "filings but no news"),
+    ):
+        if key in statistics:
+            keys = statistics[key]
+            blocks.append(f"Companies with {title}: {len(keys):,}" + f" ({shown(listing(keys, 10))})" * bool(keys))
+    return "\n\n".join(blocks)
+
+
+def _histogram(bars: Bars) -> str:
+    most, total = max(1, *(count for _, count in bars)), max(1, sum(count for _, count in bars))
+    rows = [[f"  {label}", f"{n:,}", f"{n / total:.0%}", "#" * -(-n * BAR_WIDTH // most)] for label, n in bars]
+    return table(rows, left=(0, 3))
+
+
+def _short(word: str) -> str:
+    return word if len(word) <= 24 else f"{word[:21]}..."

@@ -1,0 +1,54 @@
+"""Printing. Users' text is shown and never obeyed, and Korean lines up."""
+
+import json
+import logging
+import unicodedata
+from collections.abc import Sequence
+
+import click
+
+_ESCAPED = ("Cc", "Cf", "Cs", "Zl", "Zp")
+
+
+def shown(text: str) -> str:
+    """With control and direction characters spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in _ESCAPED else c for c in text)
+
+
+def say(text: str = "", err: bool = False) -> None:
+    click.echo("\n".join(map(shown, text.split("\n"))), err=err)
+
+
+def say_json(value: object) -> None:
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    # JSON escapes only the lowest control characters by itself.
+    click.echo("".join(c if c == "\n" or c.isprintable() else json.dumps(c)[1:-1] for c in text))
+
+
+def table(rows: Sequence[Sequence[str]], left: tuple[int, ...] = (0,)) -> str:
+    """Columns are aligned to the right, but for those in `left`."""
+    from wcwidth import wcswidth
+
+    cells = [[shown(cell) for cell in row] for row in rows]
+    widths = [max(map(wcswidth, column)) for column in zip(*cells)]
+
+    def padded(column: int, cell: str) -> str:
+        padding = " " * (widths[column] - wcswidth(cell))
+        return cell + padding if column in left else padding + cell
+
+    return "\n".join("  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in cells)
+
+
+def size_of(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if count < 1000:
+            return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
+        count /= 1000
+    return f"{count:,.1f} TB"
+
+
+class Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), err=True)
