@@ -7,6 +7,7 @@ breaks.
 import re
 from collections.abc import Callable
 from functools import cached_property
+from itertools import groupby, islice
 
 import msgspec
 
@@ -42,8 +43,8 @@ class Analysis:
         """`working_on` is told a text's number before each call of the analyzer."""
         if self._recent_size > RECENT_CHARACTERS:
             self._recent, self._recent_size = {}, 0
-        known, per_word = self._recent, self._engine.per_word
-        split = [[words if per_word else [" ".join(words)] for words in lines_of(text)] for text in texts]
+        known = self._recent
+        split = [[self._engine.units(words) for words in lines_of(text)] for text in texts]
         first_use: dict[str, int] = {}
         for number, lines in enumerate(split):
             for unit in [unit for units in lines for unit in units if unit not in known]:
@@ -64,16 +65,16 @@ class Analysis:
             batch = units[start : start + BATCH]
             # Asked only now, since another worker may have just analyzed them.
             found, new = self._memo.get(batch) if self._memo else {}, {}
-            for unit in batch:
-                if unit not in found:
-                    guarded = self._guarded
-                    working_on(first_use[unit])
-                    try:
-                        morphemes = guarded.analyze(unit)
-                    except UnanalyzableError as error:
-                        errors[unit] = str(error)
-                        continue
-                    new[unit] = " ".join([f"{INNER_SPACE.join(f.split())}\t{tag}" for f, tag in morphemes])
+            # Each call of the analyzer stays within one text, so that a stuck one can be named.
+            for number, missing in groupby((unit for unit in batch if unit not in found), first_use.__getitem__):
+                guarded = self._guarded
+                while together := list(islice(missing, self._engine.batch)):
+                    working_on(number)
+                    for unit, result in zip(together, guarded.analyze_all(together)):
+                        if isinstance(result, UnanalyzableError):
+                            errors[unit] = str(result)
+                        else:
+                            new[unit] = " ".join([f"{INNER_SPACE.join(f.split())}\t{tag}" for f, tag in result])
             if self._memo and new:
                 self._memo.put(new)
             for unit, analysis in (found | new).items():

@@ -43,12 +43,12 @@ class Engine(ABC):
     dictionary_tag: ClassVar[str | None] = None  # For entries with none. None: it takes no dictionary.
     dictionary_entry: ClassVar[str] = ".+"  # A pattern for the `word<TAB>tag` entries that it obeys.
 
-    per_word: ClassVar[bool] = False  # Whether a word's morphemes never depend on its neighbours.
     keeps_spelling: ClassVar[bool] = False  # Whether the morphemes, put together, are the text.
     cannot_take: ClassVar[str] = "(?!)"  # A pattern for what is passed through unanalyzed.
     longest_word: ClassVar[int] = 200
     longest_hangul: ClassVar[int] = 100  # Letters in a row.
     longest_line: ClassVar[int] = 2000
+    batch: ClassVar[int] = 1  # More, if `analyze_all` saves time.
     chunk_bytes: ClassVar[int] = 512 << 10  # Some seconds of work.
 
     @abstractmethod
@@ -57,6 +57,15 @@ class Engine(ABC):
     @abstractmethod
     def analyze(self, text: str) -> list[Morpheme]:
         """`text` is one line that is not blank, with single spaces."""
+
+    def analyze_all(self, texts: list[str]) -> list[list[Morpheme]]:
+        """For at most `batch` texts."""
+        return [self.analyze(text) for text in texts]
+
+    @staticmethod
+    def units(words: list[str]) -> list[str]:
+        """A line, in the smallest parts whose morphemes never depend on each other. Each is analyzed once."""
+        return [" ".join(words)]
 
     def recover(self) -> None:  # noqa: B027
         """Called after text went missing, for analyzers that would leak it into the next call."""

@@ -7,8 +7,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
-from ktok.analyzers.base import Engine, Morpheme
+from ktok.analyzers.base import Engine, Morpheme, UnanalyzableError
 
 PASSED_THROUGH = "RAW"  # The tag of text that is kept as it is.
 
@@ -35,7 +36,24 @@ class Guarded:
             for letter, longest in (("[가-힣ㄱ-ㆎ]", engine.longest_hangul), ("[^ ]", engine.longest_word))
         ]
 
-    def analyze(self, line: str) -> list[Morpheme]:
+    def analyze_all(self, units: list[str]) -> list[list[Morpheme] | UnanalyzableError]:
+        """Units that need no guard go to the analyzer together. The rest, and any that fail, go alone."""
+        longest = min(self._engine.longest_hangul, self._engine.longest_word)
+        plain = [unit for unit in units if len(unit) <= longest and not self._cannot_take.search(unit)]
+        together: dict[str, list[Morpheme]] = {}
+        if len(plain) > 1:
+            with suppress(UnanalyzableError):
+                together = dict(zip(plain, self._engine.analyze_all(plain)))
+        results: list[list[Morpheme] | UnanalyzableError] = []
+        for unit in units:
+            try:
+                morphemes = together.get(unit, [])
+                results.append(morphemes if self._keeps(unit, morphemes) else self._analyze(unit))
+            except UnanalyzableError as error:
+                results.append(error)
+        return results
+
+    def _analyze(self, line: str) -> list[Morpheme]:
         morphemes, start = [], 0
         for match in self._cannot_take.finditer(line):
             morphemes += self._analyze_pieces(line[start : match.start()])
@@ -51,9 +69,6 @@ class Guarded:
         if len(text) > self._engine.longest_hangul:
             for long_run in self._long_runs:
                 text = long_run.sub(r"\g<0> ", text)
-        if self._engine.per_word:
-            yield from text.split(" ")
-            return
         start = 0
         while len(text) - start > line:
             sentence = _SENTENCE_END.match(text, start, start + line + 1)
@@ -65,7 +80,7 @@ class Guarded:
     def _keep_all(self, text: str) -> list[Morpheme]:
         """Halve a piece that loses text, down to the word at fault, and pass that through."""
         morphemes = [(form, tag) for form, tag in self._engine.analyze(text) if form.strip()]
-        if morphemes and not self._lost(text, "".join([form for form, _ in morphemes])):
+        if self._keeps(text, morphemes):
             return morphemes
         if not morphemes:
             self._engine.recover()
@@ -75,16 +90,17 @@ class Guarded:
         half = len(words) // 2
         return self._keep_all(" ".join(words[:half])) + self._keep_all(" ".join(words[half:]))
 
-    def _lost(self, text: str, output: str) -> bool:
-        if self._keeps_spelling:
-            return text.replace(" ", "") != output.replace(" ", "")
+    def _keeps(self, text: str, morphemes: list[Morpheme]) -> bool:
+        output = "".join([form for form, _ in morphemes])
+        if self._keeps_spelling or not output:
+            return text.replace(" ", "") == output.replace(" ", "")
         before, after = _lasting(text), _lasting(output)
         if before == after:
-            return False
+            return True
         missing = Counter(before) - Counter(after)
         consonants = sum(count for letter, count in missing.items() if "ᄀ" <= letter <= "ᄒ")
         # Stems shed their endings, and now and then an analysis respells a single consonant.
-        return missing.total() > consonants or (consonants > 1 and not self._stems)
+        return missing.total() == consonants and (consonants <= 1 or self._stems)
 
 
 def _lasting(text: str) -> list[str]:

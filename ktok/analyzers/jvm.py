@@ -12,8 +12,16 @@ from pathlib import Path
 from ktok.analyzers.base import Engine, Morpheme, Options, UnanalyzableError
 from ktok.errors import KtokError
 
-# A worker has one core, so the collector gets one thread. Morphemes die young: a small nursery serves.
-FLAGS = ("-XX:+UseSerialGC", "-Xmn64m", "-XX:-UsePerfData", "-Xrs", "-Dfile.encoding=UTF8")
+FLAGS = (
+    "-XX:+UseSerialGC",  # A worker has one core.
+    "-XX:MaxTenuringThreshold=1",  # What survives is a dictionary, and is not worth copying again.
+    "-XX:+DisableExplicitGC",  # JPype asks for full collections that free nothing.
+    "-XX:+IgnoreUnrecognizedVMOptions",  # The next is Linux's alone.
+    "-XX:+UseTransparentHugePages",  # Dictionary lookups are all over the heap.
+    "-XX:-UsePerfData",  # A killed JVM would leave that file behind.
+    "-Xrs",
+    "-Dfile.encoding=UTF8",
+)
 MORE_HEAP = "Give Java more memory with --jvm-heap, in megabytes."
 
 
@@ -58,6 +66,8 @@ def _start(heap_megabytes: int) -> None:
         jpype.startJVM(
             *FLAGS,
             f"-Xmx{heap_megabytes}m",
+            f"-Xms{heap_megabytes}m",
+            f"-Xmn{heap_megabytes // 8}m",  # Most objects die young.
             classpath=[folder, folder / "bin", *sorted(folder.glob("*.jar"))],
             convertStrings=True,
             interrupt=False,

@@ -36,9 +36,9 @@ class Memo:
         if self._connection is None:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             connection = sqlite3.connect(self._path, timeout=BUSY_SECONDS)
-            # No write-ahead log: that needs memory shared by all users, which a cluster lacks.
+            # No write-ahead log, which needs memory that a cluster cannot share, and no care for crashes.
             connection.executescript(
-                f"PRAGMA synchronous = OFF; PRAGMA cache_size = -{PAGE_CACHE_KILOBYTES};"
+                f"PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -{PAGE_CACHE_KILOBYTES};"
                 "CREATE TABLE IF NOT EXISTS memo (unit BLOB UNIQUE, tagged BLOB, crc INTEGER)"
             )
             self._path.touch()

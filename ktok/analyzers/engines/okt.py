@@ -1,5 +1,12 @@
+import re
+
 from ktok.analyzers.base import Morpheme, Options
 from ktok.analyzers.jvm import JavaEngine
+
+# Okt analyzes each word alone, and within a word each run of Hangul, unless a number's unit takes the
+# run's start (3년간) or the word may be an address or a hashtag.
+_MAY_BE_LINK = re.compile(r"[@#$＠＃]|://|\.[^\W\d]")
+_UNIT = re.compile(r"[가-힣]+|(?:\d[가-힣]*|[^가-힣 ])+")
 
 
 class Okt(JavaEngine):
@@ -10,8 +17,14 @@ class Okt(JavaEngine):
     can_stem = True
     dictionary_tag = "Noun"
     dictionary_entry = r"[가-힣]+\tNoun"
-    per_word = True
     keeps_spelling = True
+    batch = 128
+
+    @staticmethod
+    def units(words: list[str]) -> list[str]:
+        if not _MAY_BE_LINK.search(line := " ".join(words)):
+            return _UNIT.findall(line)
+        return [unit for word in words for unit in ([word] if _MAY_BE_LINK.search(word) else _UNIT.findall(word))]
 
     def _load(self, options: Options) -> None:
         import jpype
@@ -25,10 +38,19 @@ class Okt(JavaEngine):
             nouns = jpype.JClass("java.util.ArrayList")([entry.word for entry in options.dictionary])
             jpype.JClass("org.openkoreantext.processor.OpenKoreanTextProcessorJava").addNounsToDictionary(nouns)
 
+    def analyze_all(self, texts: list[str]) -> list[list[Morpheme]]:
+        # One crossing of the bridge for all. Okt returns each line break as a morpheme.
+        found: list[list[Morpheme]] = [[]]
+        for morpheme in self.analyze("\n".join(texts)):
+            if morpheme[0] == "\n":
+                found.append([])
+            else:
+                found[-1].append(morpheme)
+        return found
+
     def _analyze(self, text: str) -> list[Morpheme]:
-        # Joined in Java, so that the result crosses the bridge as one string.
-        tagged = self._join("\n", self._tokenize(text, self._normalize, self._stem))
-        return [token.rpartition("/")[::2] for token in tagged.split("\n") if token]
+        tagged = self._join("\t", self._tokenize(text, self._normalize, self._stem))
+        return [token.rpartition("/")[::2] for token in tagged.split("\t") if token]
 
 
 ENGINE = Okt
