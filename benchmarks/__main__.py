@@ -1,0 +1,43 @@
+"""Run the benchmarks. Nothing else should be running."""
+
+import lzma
+import shutil
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from benchmarks.measure import Bench
+
+SUITES = {
+    "tokenizers": "tokenizing.tokenizers",
+    "starts": "tokenizing.starts",
+    "formats": "inputs.formats",
+    "scale": "inputs.scale",
+    "reading": "reading.reading",
+    "analyzers": "analyzers.first_20_megabytes",
+    "okt-whole": "analyzers.whole_corpus",
+    "chart": "chart.chart",
+}
+existing = click.Path(exists=True, path_type=Path, resolve_path=True)
+
+
+@click.command()
+@click.argument("suites", nargs=-1, type=click.Choice(list(SUITES)))
+@click.option("--corpus", type=existing, required=True, help="JSONL with a text field, plain or .xz.")
+@click.option("--data", type=existing, required=True, help="The folder that docs/performance.md describes.")
+@click.option("--work", type=click.Path(path_type=Path, resolve_path=True), default=".bench", show_default=True)
+@click.option("--runs", type=click.IntRange(1), default=3, show_default=True)
+def main(suites: tuple[str, ...], corpus: Path, data: Path, work: Path, runs: int) -> None:
+    """Run these suites, or all but okt-whole."""
+    work.mkdir(parents=True, exist_ok=True)
+    if corpus.suffix == ".xz":
+        with lzma.open(corpus) as packed, (work / "corpus.jsonl").open("wb") as unpacked:
+            shutil.copyfileobj(packed, unpacked)
+        corpus = work / "corpus.jsonl"
+    for suite in suites or [name for name in SUITES if name != "okt-whole"]:
+        module, function = SUITES[suite].split(".")
+        getattr(import_module(f"benchmarks.{module}"), function)(Bench(corpus, data, work, runs))
+
+
+main()

@@ -1,0 +1,125 @@
+"""The peers, each as its own documentation advises: `peers.py NAME CORPUS FOLDER ARGUMENTS...`.
+
+This file imports nothing of ktok, and also runs in the environment that has tokenizers 1.0.
+"""
+
+import json
+import sys
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+MAX_LENGTH = 512
+
+
+def batches(corpus: str, size: int) -> Iterator[list[str]]:
+    with open(corpus, encoding="utf-8") as file:
+        while batch := [json.loads(line)["text"] for line in islice(file, size)]:
+            yield batch
+
+
+def windows_by_transformers(name: str) -> Callable[[list[str]], list[list[int]]]:
+    from transformers import AutoTokenizer, PreTrainedTokenizerFast
+
+    is_file = name.endswith(".json")
+    tokenizer = PreTrainedTokenizerFast(tokenizer_file=name) if is_file else AutoTokenizer.from_pretrained(name)
+    options = {"truncation": True, "max_length": MAX_LENGTH, "return_overflowing_tokens": True}
+    unwanted = {"return_attention_mask": False, "return_token_type_ids": False}
+    return lambda texts: tokenizer(texts, **options, **unwanted)["input_ids"]
+
+
+def windows_by_sentencepiece(folder: Path) -> Callable[[list[str]], list[list[int]]]:
+    """KoBERT as its makers run it: SentencePiece's pieces, looked up in vocab.txt."""
+    from sentencepiece import SentencePieceProcessor
+
+    processor = SentencePieceProcessor(model_file=str(next(folder.glob("*.model"))))
+    ids = {piece: n for n, piece in enumerate((folder / "vocab.txt").read_text("utf-8").split("\n"))}
+    unknown, room = ids["[UNK]"], MAX_LENGTH - 2
+
+    def windows(texts: list[str]) -> list[list[int]]:
+        encoded = ([ids.get(piece, unknown) for piece in processor.encode(text, out_type=str)] for text in texts)
+        return [[ids["[CLS]"], *e[n : n + room], ids["[SEP]"]] for e in encoded for n in range(0, len(e), room)]
+
+    return windows
+
+
+def datasets_map(corpus: str, folder: str, tokenizer: str) -> None:
+    from datasets import load_dataset
+
+    is_kobert = any(Path(tokenizer).glob("*.model"))
+    windows = windows_by_sentencepiece(Path(tokenizer)) if is_kobert else windows_by_transformers(tokenizer)
+
+    def encode(batch: dict[str, list[str]]) -> dict[str, Any]:
+        return {"input_ids": windows([unicodedata.normalize("NFC", text) for text in batch["text"] if text.strip()])}
+
+    data = load_dataset("json", data_files=corpus, split="train", cache_dir=f"{folder}/cache")
+    data.map(encode, batched=True, num_proc=2, remove_columns=data.column_names).save_to_disk(f"{folder}/saved")
+
+
+def nanotoken_files(corpus: str, folder: str, tokenizer: str) -> None:
+    import nanotoken
+
+    nanotoken.Tokenizer(tokenizer).encode_files(nanotoken.JsonlFileSource([corpus], field="text"))
+
+
+def tokenizers_1(corpus: str, folder: str, tokenizer: str) -> None:
+    from tokenizers import Tokenizer
+
+    compiled = Tokenizer.from_file(tokenizer).compile()
+    for batch in batches(corpus, 1000):
+        compiled.encode_batch(batch)
+
+
+def datatrove_tokens(corpus: str, folder: str, tokenizer: str) -> None:
+    from datatrove.executor import LocalPipelineExecutor
+    from datatrove.pipeline.readers import JsonlReader
+    from datatrove.pipeline.tokens import DocumentTokenizer
+
+    # One file is one task, whose tokenizer then uses both cores.
+    reader = JsonlReader(str(Path(corpus).parent), glob_pattern=Path(corpus).name, recursive=False)
+    writer = DocumentTokenizer(f"{folder}/tokens", tokenizer, shuffle_documents=False)
+    LocalPipelineExecutor([reader, writer], tasks=1, logging_dir=f"{folder}/logs").run()
+
+
+@cache
+def _tools(analyzer: str, tokenizer: str) -> tuple[Any, Any]:
+    from konlpy import tag
+    from tokenizers import Tokenizer
+
+    backend = Tokenizer.from_file(tokenizer)
+    backend.no_truncation()
+    backend.no_padding()
+    return getattr(tag, analyzer.capitalize())(), backend
+
+
+def _analyze(work: tuple[list[str], str, str]) -> list[Any]:
+    import numpy as np
+
+    texts, analyzer, tokenizer = work
+    tagger, backend = _tools(analyzer, tokenizer)
+    results = []
+    for text in texts:
+        text = unicodedata.normalize("NFC", text)
+        if analyzer == "komoran":  # It fails on blank lines, and on characters beyond 16 bits.
+            text = "".join(character for character in text if character <= "\uffff")
+            text = "\n".join(filter(str.strip, text.split("\n")))
+        results.append(np.array(backend.encode(" ".join(tagger.morphs(text)), add_special_tokens=False).ids, "int32"))
+    return results
+
+
+def konlpy_pool(corpus: str, folder: str, analyzer: str, tokenizer: str) -> None:
+    import multiprocessing
+
+    import numpy as np
+
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        work = ((batch, analyzer, tokenizer) for batch in batches(corpus, 16))
+        encoded = [ids for batch in pool.imap(_analyze, work) for ids in batch]
+    np.savez(f"{folder}/ids", ids=np.concatenate(encoded), counts=[len(ids) for ids in encoded])
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,80 @@
+"""Each kernel beside datasets.map, whose windows are also the reference, and KLUE beside every other peer."""
+
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import ktok
+from benchmarks.measure import Bench, Figure
+
+
+def tokenizers(bench: Bench) -> None:
+    folder, newest = bench.data / "tokenizers", _tokenizers_1_python(bench)
+    jobs = {
+        "KLUE WordPiece": bench.klue,
+        "KoBART BPE": folder / "kobart" / "model.json",
+        "KoBERT Unigram": folder / "kobert",
+        "XLM-R Unigram": "FacebookAI/xlm-roberta-base",
+    }
+    saved = bench.work / "saved-tokenizer.json"
+    for job, tokenizer in jobs.items():
+        bench.ktok(bench.corpus, "--tokenizer", tokenizer)
+        saved.write_bytes((bench.work / "out" / "tokenizer" / "tokenizer.json").read_bytes())
+        contenders = {
+            "ktok": partial(bench.ktok, bench.corpus, "--tokenizer", tokenizer),
+            "datasets.map": partial(bench.peer, "datasets_map", bench.corpus, tokenizer),
+        }
+        if job != "KoBERT Unigram":
+            contenders["tokenizers 1.0, writing nothing"] = partial(
+                bench.peer, "tokenizers_1", bench.corpus, saved, python=newest
+            )
+        if job == "KLUE WordPiece":
+            contenders["nanotoken, writing nothing"] = partial(bench.peer, "nanotoken_files", bench.corpus, saved)
+            contenders["datatrove"] = partial(bench.peer, "datatrove_tokens", bench.corpus, saved)
+        figures = bench.medians(contenders)
+        check_ids(bench)
+        bench.report(job, figures, "ids equal")
+
+
+def starts(bench: Bench) -> None:
+    """What a build costs with less in the cache, and with more."""
+    tiny = bench.head(100_000)
+
+    def build(corpus: Path, *keep: str) -> Figure:
+        return bench.ktok(corpus, "--tokenizer", bench.klue, keep=keep)
+
+    prepared = ("tokenizers", "kernels")
+    contenders = {
+        "empty cache, 100 kB": lambda: build(tiny),
+        "empty cache": lambda: build(bench.corpus),
+        "tokenizer and kernel cached": lambda: build(bench.corpus, *prepared),
+        "chunks cached too": lambda: build(bench.corpus, *prepared, "chunks"),
+        "nothing changed": lambda: build(bench.corpus, *prepared, "chunks", "out"),
+    }
+    bench.report("KLUE, from a cold start to a warm one", bench.medians(contenders))
+
+
+def check_ids(bench: Bench) -> None:
+    from datasets import load_from_disk
+
+    collection, done = ktok.open(bench.work / "out")["default"], 0
+    for expected in load_from_disk(bench.work / "datasets_map" / "saved").data.column("input_ids").chunks:
+        batch = collection.batch(np.arange(done, done + len(expected)))
+        lengths, ids = batch["attention_mask"].sum(axis=1), batch["input_ids"][batch["attention_mask"] == 1]
+        if not (np.array_equal(lengths, expected.value_lengths()) and np.array_equal(ids, expected.flatten())):
+            raise SystemExit(f"ktok's ids differ from the reference's within the passages from {done} on")
+        done += len(expected)
+    if done != len(collection):
+        raise SystemExit(f"ktok has {len(collection)} passages, and the reference {done}")
+
+
+def _tokenizers_1_python(bench: Bench) -> Path:
+    """transformers refuses tokenizers 1.0, so it gets an environment of its own."""
+    folder = bench.work / "tokenizers-1"
+    if not folder.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin" / "pip", "install", "--quiet", "tokenizers>=1,<2"], check=True, capture_output=True)
+    return folder / "bin" / "python"
