@@ -5,7 +5,6 @@ They look at the text alone, so a result never depends on load or on what was an
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -15,9 +14,21 @@ PASSED_THROUGH = "RAW"  # The tag of text that is kept as it is.
 
 _CONTROLS = "[\x00-\x1f\x7f-\x9f]+"
 _SENTENCE_END = re.compile(r".*[가-힣][.?!](?= )")
-# What any correct analysis keeps: letters, digits, and the initial consonants that no contraction or
-# irregular stem changes (치 is 하 + 지, 불러 is 부르 + 어).
-_LASTING = re.compile(r"[ᄀ-ᄄᄆ-ᄊᄌᄍᄑ]|[^\W_\u1100-\u11ff]")
+
+
+class _Lasting(dict[int, str]):
+    """For `str.translate`: what any correct analysis keeps of a character.
+
+    That is letters, digits, and the initial consonants that no contraction or irregular stem changes
+    (치 is 하 + 지, and 불러 is 부르 + 어).
+    """
+
+    def __missing__(self, code_point: int) -> str:
+        parts = unicodedata.normalize("NFKD", chr(code_point)).casefold()
+        return self.setdefault(code_point, "".join(re.findall(r"[ᄀ-ᄄᄆ-ᄊᄌᄍᄑ]|[^\W_\u1100-\u11ff]", parts)))
+
+
+_LASTING = _Lasting()
 
 
 def lines_of(text: str) -> list[list[str]]:
@@ -94,14 +105,7 @@ class Guarded:
         output = "".join([form for form, _ in morphemes])
         if self._keeps_spelling or not output:
             return text.replace(" ", "") == output.replace(" ", "")
-        before, after = _lasting(text), _lasting(output)
-        if before == after:
-            return True
-        missing = Counter(before) - Counter(after)
-        consonants = sum(count for letter, count in missing.items() if "ᄀ" <= letter <= "ᄒ")
+        before, after = text.translate(_LASTING), output.translate(_LASTING)
+        missing = "".join([letter * (before.count(letter) - after.count(letter)) for letter in set(before)])
         # Stems shed their endings, and now and then an analysis respells a single consonant.
-        return missing.total() == consonants and (consonants <= 1 or self._stems)
-
-
-def _lasting(text: str) -> list[str]:
-    return _LASTING.findall(unicodedata.normalize("NFKD", text).casefold())
+        return all("ᄀ" <= letter <= "ᄒ" for letter in missing) and (len(missing) <= 1 or self._stems)

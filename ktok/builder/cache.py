@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 import xxhash
 
-from ktok.format.locks import is_held, locked
+from ktok.format.locks import locked, sweep_unless_held
 
 CHUNKS, MORPHEMES, MEMOS, TOKENIZERS, KERNELS = KINDS = ("chunks", "morphemes", "memos", "tokenizers", "kernels")
 CHECKSUM_BYTES = 16
@@ -108,10 +108,8 @@ class Cache(NamedTuple):
         starts = [float("inf")]
         for path in self.root.glob("locks/build-*.lock"):
             with suppress(FileNotFoundError, PermissionError):
-                if is_held(path):
+                if sweep_unless_held(path):
                     starts.append(path.stat().st_mtime)
-                else:
-                    path.unlink()
         return min(starts)
 
 

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from functools import partial
 from typing import Any
 
 import click
@@ -30,7 +31,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         for number in STOPPING_SIGNALS:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Mind nohup.
-                signal.signal(number, _stop)
+                ctx.call_on_close(partial(signal.signal, number, signal.signal(number, _stop)))
         try:
             return super().invoke(ctx)
         except KtokError as error:

@@ -26,12 +26,12 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
                 return
 
 
-def is_held(path: Path) -> bool:
+def sweep_unless_held(path: Path) -> bool:
+    """Remove a dead process's lock. Returns whether a live one holds it."""
     try:
         with path.open() as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            path.unlink()
     except BlockingIOError:
         return True
-    except FileNotFoundError:
-        pass
     return False

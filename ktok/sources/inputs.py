@@ -108,7 +108,7 @@ def _expand(typed: str, note: Callable[[str], None]) -> Iterator[InputFile]:
     matches = [text] if exists else sorted(glob.glob(text, recursive=True), key=_clean)
     if not matches:
         raise UsageError(f"{text}: no such file or folder. Check the path; it is taken from {Path.cwd()}.")
-    base = os.path.dirname(os.path.abspath(text if exists else os.path.join(_fixed_part(text), "_")))
+    base = text if os.path.isdir(text) else os.path.dirname(os.path.abspath(text)) if exists else _fixed_part(text)
     found = [
         path
         for match in matches

@@ -89,8 +89,10 @@ class RecordReader:
 
     def _filing(self) -> Record:
         row = self._row
-        if self._fields.pair:
-            raise BadRecordError("a filing has no second segment for --pair. Build the filings without it.")
+        first = None
+        if self._fields.pair:  # The sections are the second segments.
+            named = [as_text(value) for name in self._fields.texts[""] if (value := self._get(name)) is not MISSING]
+            first = self._normal("\n".join(named or [as_text(row.get("report_name"))]))
         passages, sections = row.get("passages") or [], row.get("sections") or []
         if len(passages) != len(sections) or not all(isinstance(text, str) for text in passages):
             raise BadRecordError("--map must leave a filing one string in passages for each of its sections.")
@@ -100,7 +102,7 @@ class RecordReader:
             id=as_identifier(row.get("id")) or None,
             groups=self._groups("corp_code", row.get("corp_code") or row.get("company_name")),
             texts={"": [text for text, _ in parts]},
-            first_segment=None,
+            first_segment=first,
             label=None,
             columns={name: self._normal(as_text(row.get(name))) for name in FILING_COLUMNS} | self._kept(),
             sections=[title for _, title in parts],

@@ -5,7 +5,7 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalize
 
 Piece = ModelProto.SentencePiece
 MARK = "▁"
-PARTING = "\x02"
+PARTING = "\ufdd0"
 BERT_CONTROLS = {"[UNK]", "[CLS]", "[SEP]"}
 
 
@@ -44,12 +44,12 @@ def convert(raw: bytes) -> Tokenizer:
     spec = model.normalizer_spec
     backend = Tokenizer(_convert_model(model))
     if spec.precompiled_charsmap:
-        # `tokenizers` maps whole graphemes and loses their marks. A control character, which the nmt
-        # rules delete, parts them; composing afterwards joins what SentencePiece joins.
-        part = normalizers.Replace(Regex(r"(?<=.)(?=[\p{M}\p{Cf}\p{Sk}\p{Lm}])"), PARTING)
+        # `tokenizers` maps whole graphemes and loses their marks. A noncharacter parts them meanwhile, and
+        # composing afterwards joins what SentencePiece joins.
+        part = normalizers.Replace(Regex(r"(?<=.)(?=[\p{M}\p{Cf}\p{Sk}\p{Lm}\x{E33}\x{EB3}])"), PARTING)
         rules = normalizers.Precompiled(spec.precompiled_charsmap)
-        can_part = not rules.normalize_str(PARTING)
-        backend.normalizer = normalizers.Sequence([part, rules, normalizers.NFC()]) if can_part else rules
+        steps = [part, rules, normalizers.Replace(PARTING, ""), normalizers.NFC()]
+        backend.normalizer = normalizers.Sequence(steps) if "nfkc" in spec.name else rules
     scheme = "always" if spec.add_dummy_prefix else "never"
     marker = pre_tokenizers.Metaspace(MARK, scheme, split=model.trainer_spec.split_by_whitespace)
     if spec.remove_extra_whitespaces and spec.add_dummy_prefix and model.trainer_spec.split_by_whitespace:

@@ -14,7 +14,7 @@ _TAG = r"(?:/[A-Za-z][A-Za-z+_-]*)?"
 _CLOSERS = rf"(?:[\"'”’)\]」』]{_TAG}| [”’)\]」』]{_TAG})*"
 _ENDS = {
     # Not the spaces in `2023. 4. 1.`, nor those that an analyzer puts into `3.5%`.
-    WORD: re.compile(rf"(?:\d{_TAG}(?: ?[.,]{_TAG})? (?=[\d.,%]))*\S+(?=\s)|\S+"),
+    WORD: re.compile(rf"(?:\d{_TAG}(?: ?[.,]{_TAG})? (?=[\d.,%])|\S)+"),
     LINE: re.compile(r"\S(?=[^\S\n]*\n)"),
     # A full stop counts after Hangul or a bracket, never after a digit or a list marker such as `가.`.
     SENTENCE: re.compile(

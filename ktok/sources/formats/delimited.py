@@ -31,7 +31,9 @@ def is_table(head: bytes, splitting: Splitting) -> bool:
     """For a file whose name does not say. Prose has commas too, so they count only under a header."""
     guess = _guess(head, splitting)
     tabbed = guess.dialect.delimiter == "\t" and guess.evenness > 0.9
-    return guess.width > 1 and (guess.header is not None or tabbed)
+    if guess.width == 1:
+        return guess.header is not None and guess.header.first_record == 1
+    return guess.header is not None or tabbed
 
 
 def split(text: TextStream, splitting: Splitting) -> Iterator[Chunk]:
@@ -64,7 +66,8 @@ def read(dialect: Dialect, data: bytes, reading: Reading) -> Rows:
 
 
 def _guess(head: bytes, splitting: Splitting) -> Guess:
-    present = [delimiter for delimiter in DELIMITERS if delimiter.encode() in head] or [","]
+    # A table of one column has no separator, so one that is absent may be right. The first of equals wins.
+    present = dict.fromkeys([*(delimiter for delimiter in DELIMITERS if delimiter.encode() in head), ",", "\t"])
     guesses = [_try(head, Dialect("delimited", (), d, _is_quoted(head, d)), splitting) for d in present]
 
     def merit(guess: Guess) -> tuple[bool, bool, bool, float]:
