@@ -1,0 +1,83 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+OUT ?= out
+# A hub name or folder, for the examples. Without it they count a vocabulary and start from random weights.
+MODEL ?=
+# For the benchmarks: see docs/performance.md.
+DATA ?= ../shared/data
+CORPUS ?= $(DATA)/press.jsonl.xz
+SUITES ?=
+
+EXAMPLES = $(addprefix example-,dual-encoder cnn classify summarize retrieve masked causal)
+.PHONY: demo test lint bench java examples $(EXAMPLES)
+
+demo: $(VENV)/.has-ktok
+	$(BIN)/ktok build examples/data/corpus.jsonl -o $(OUT)/demo.ktok --max-length 48
+	$(BIN)/python examples/read_batch.py $(OUT)/demo.ktok
+
+test: java $(VENV)/.has-dev
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(VENV)/.has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: java $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks --corpus $(CORPUS) --data $(DATA) $(SUITES)
+
+java:
+	@command -v java >/dev/null || [ -x "$$JAVA_HOME/bin/java" ] || { \
+	  [ "$$(id -u)" = 0 ] || as_root="sudo -n"; \
+	  { $$as_root apt-get update && $$as_root apt-get install -y default-jre-headless; } >/dev/null 2>&1 || \
+	  { echo "Java is missing: install a runtime, such as Debian's default-jre-headless." >&2; exit 1; }; }
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-ktok: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -e .
+	@touch $@
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -e '.[$*]'
+	@touch $@
+
+examples: $(EXAMPLES)
+$(EXAMPLES): $(VENV)/.has-dev
+
+BUILD = $(BIN)/ktok build -o $(OUT)/$@.ktok $(if $(MODEL),--tokenizer $(MODEL),--build-vocab)
+DATASET = $(OUT)/$@.ktok $(if $(MODEL),--model $(MODEL))
+
+example-dual-encoder:
+	$(BUILD) examples/data/corpus.jsonl --max-length 32
+	$(BIN)/python examples/dual_encoder.py $(DATASET)
+
+example-cnn: java
+	$(BUILD) examples/data/reviews.tsv --text document --label label --analyzer okt --stem --max-length 16
+	$(BIN)/python examples/cnn.py $(DATASET)
+
+example-classify:
+	$(BUILD) examples/data/nli.json --text premise --pair hypothesis --label gold_label --overflow truncate \
+	  --max-length 32 $(if $(MODEL),,--template '[CLS] $$A [SEP] $$B [SEP]')
+	$(BIN)/python examples/classify.py $(DATASET)
+
+example-summarize:
+	$(BUILD) examples/data/summaries.jsonl --text source=news --text target=summary --overflow truncate \
+	  --max-length 64 --layout packed --template $(if $(MODEL),'<s> $$A </s>','[CLS] $$A [SEP]')
+	$(BIN)/python examples/summarize.py $(DATASET)
+
+example-retrieve:
+	$(BUILD) examples/data/questions.jsonl --text question=question --text positive=positive.text \
+	  --text negatives=negatives.text --overflow truncate --max-length 32 --layout packed
+	$(BIN)/python examples/retrieve.py $(DATASET)
+
+example-masked:
+	$(BUILD) default=examples/data/corpus.jsonl --max-length 32 $(if $(MODEL),,--template '[CLS] $$A [SEP]')
+	$(BIN)/python examples/pretrain.py $(DATASET)
+
+example-causal:
+	$(BUILD) default=examples/data/corpus.jsonl --layout packed $(if $(MODEL),,--template '$$A [SEP]')
+	$(BIN)/python examples/pretrain.py $(DATASET) --causal
