@@ -1,0 +1,82 @@
+"""A real Dask cluster of two worker processes, on the loopback address."""
+
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+from support import cli, files_of, sentences, wait_until, write_jsonl
+
+import ktok
+from ktok.analyzers.engines.okt import Okt
+from ktok.builder import recipe
+from ktok.builder.cache import Cache
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture
+def cluster(tmp_path, own_cache):
+    from distributed import Client
+
+    def start(*arguments):
+        # Another cache path, to show that workers use the one that the build sends.
+        dask = ["env", "KTOK_CACHE=/nonexistent", sys.executable, "-m", "dask", *arguments]
+        return psutil.Popen([*dask, *LOOPBACK, "--scheduler-file", "scheduler.json"], stderr=subprocess.DEVNULL)
+
+    processes = [start("scheduler", "--port", "0"), *(start("worker", "--nthreads", "1", "--no-nanny") for _ in "12")]
+    try:
+        with Client(scheduler_file="scheduler.json", set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            address = client.scheduler.address
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            if process.poll() is None:
+                process.kill()
+            process.wait()
+
+
+@pytest.mark.parametrize("analyzer", [None, "okt"])
+def test_the_same_bytes_even_if_a_worker_is_killed(
+    tmp_path, vocab, cluster, own_cache, small_chunks, monkeypatch, analyzer
+):
+    monkeypatch.setattr(Okt, "chunk_bytes", 2000)
+    address, workers = cluster
+    write_jsonl(tmp_path / "a.jsonl", sentences(1, 600))
+    (tmp_path / "f.py").write_text(
+        "import os, time\ndef f(row):\n    if row['text'].startswith('300 ') and os.path.exists('trap'):\n"
+        "        os.remove('trap')\n        os.symlink(str(os.getppid()), 'caught')\n        time.sleep(1000)\n"
+        "    return row"
+    )
+    settings = {"tokenizer": vocab, "analyzer": analyzer, "map": "f.py:f"}
+    ktok.build("a.jsonl", "local", cache=False, **settings)
+
+    (tmp_path / "trap").touch()
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(ktok.build, "a.jsonl", "remote", scheduler=address, **settings)
+        wait_until(lambda: (tmp_path / "caught").is_symlink() or running.done())
+        [victim] = [worker for worker in workers if str(worker.pid) == str((tmp_path / "caught").readlink())]
+        victim.kill()
+        assert running.result(200).chunks_encoded > 10
+    assert files_of(tmp_path / "remote") == files_of(tmp_path / "local")
+
+
+def test_a_worker_that_differs_or_cannot_see_is_named(tmp_path, vocab, cluster, monkeypatch):
+    write_jsonl(tmp_path / "a.jsonl", ["가"])
+    (tmp_path / "bad.jsonl").write_text("{\n")
+    assert (
+        "bad.jsonl, line 1: broken JSON"
+        in cli("build", "bad.jsonl", "--tokenizer", vocab, "--scheduler", cluster[0]).stderr
+    )
+    with monkeypatch.context() as patch, pytest.raises(ktok.KtokError, match=r"other library versions.*encoder"):
+        patch.setattr(recipe, "ENCODER_REVISION", 0)
+        ktok.build("a.jsonl", tokenizer=vocab, scheduler=cluster[0])
+
+    def progress(done, total):
+        shutil.rmtree(Cache(tmp_path / "cache").root / "locks")
+
+    with pytest.raises(ktok.KtokError, match="cannot see the cache"):
+        ktok.build("a.jsonl", tokenizer=vocab, scheduler=cluster[0], progress=progress)
