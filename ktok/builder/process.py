@@ -4,6 +4,7 @@ It is a fresh interpreter, never a fork, and never imports the caller's `__main_
 Java call, so a stuck worker is killed. That takes a pulse from each task, which process pools lack.
 """
 
+import gc
 import os
 import shutil
 import signal
@@ -126,6 +127,7 @@ def serve(descriptor: int, scratch: str) -> None:
         shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
+    gc.set_threshold(50_000)  # A chunk makes many small objects, and hardly a cycle.
     tempfile.tempdir = scratch  # So that a killed worker leaves no temporary file.
     threading.Thread(target=exit_with_parent, daemon=True).start()
     connection = pulse.connection = Connection(descriptor)
