@@ -27,7 +27,11 @@ def tokenizers(bench: Bench) -> None:
             "ktok": partial(bench.ktok, bench.corpus, "--tokenizer", tokenizer),
             "datasets.map": partial(bench.peer, "datasets_map", bench.corpus, tokenizer),
         }
-        if job != "KoBERT Unigram":
+        if job == "KoBERT Unigram":
+            # SentencePiece is the reference, and far faster than the converted tokenizer that many use.
+            converted = partial(bench.peer, "datasets_map", bench.corpus, saved)
+            contenders = {"ktok": contenders["ktok"], "datasets.map, converted tokenizer": converted} | contenders
+        else:
             contenders["tokenizers 1.0, writing nothing"] = partial(
                 bench.peer, "tokenizers_1", bench.corpus, saved, python=newest
             )
