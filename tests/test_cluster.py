@@ -61,6 +61,7 @@ def test_the_same_bytes_even_if_a_worker_is_killed(
         [victim] = [worker for worker in workers if str(worker.pid) == str((tmp_path / "caught").readlink())]
         victim.kill()
         assert running.result(200).chunks_encoded > 10
+    assert [worker.children() for worker in workers if worker is not victim] == [[]]
     assert files_of(tmp_path / "remote") == files_of(tmp_path / "local")
 
 

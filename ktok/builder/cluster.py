@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 from ktok.builder.encode import encode_chunk
@@ -15,7 +16,11 @@ CONNECT_SECONDS = 10
 POLL_SECONDS = 1
 ATTEMPTS = 2
 
-_on_this_thread = threading.local()
+# On a Dask worker: a process for each build and thread, since a JVM keeps its heap size and its user
+# dictionary for life. A build is known by its marker file.
+_processes: dict[tuple[str, int], WorkerProcess] = {}
+_ended: set[str] = set()
+_lock = threading.RLock()
 
 
 class ClusterExecutor:
@@ -47,6 +52,8 @@ class ClusterExecutor:
         return _Remote(self, self._client.submit(call, key=f"ktok-{os.urandom(12).hex()}"))
 
     def close(self) -> None:
+        with suppress(Exception):  # The cluster may be gone, and the build's own error says so.
+            self._client.run(_end_build, self._marker, on_error="ignore", callback_timeout=CONNECT_SECONDS)
         self._client.close()
 
     def wait(self, future: Any) -> None:
@@ -104,14 +111,15 @@ class _Call:
         return None
 
     def _process(self) -> WorkerProcess:
-        """One for each build: a JVM keeps its heap size and its user dictionary for life."""
-        process: WorkerProcess | None = getattr(_on_this_thread, "process", None)
-        if process and process.is_alive and _on_this_thread.marker == self._marker:
-            return process
-        if process:
-            process.stop()
-        _on_this_thread.process, _on_this_thread.marker = WorkerProcess(self._watchdog), self._marker
-        return _on_this_thread.process
+        key = self._marker, threading.get_ident()
+        with _lock:
+            if self._marker in _ended:
+                raise KtokError("the build was stopped")
+            if key not in _processes or not _processes[key].is_alive:
+                for killed in {marker for marker, _ in _processes if not os.path.exists(marker)}:
+                    _end_build(killed)
+                _processes[key] = WorkerProcess(self._watchdog)
+            return _processes[key]
 
     def _check_worker(self) -> None:
         job, data, host = self._task.job, self._task.data, os.uname().nodename
@@ -130,6 +138,13 @@ class _Call:
                     f"the Dask worker on {host} cannot see {what}. The inputs and $KTOK_CACHE must be on a "
                     "file system that every worker has at the same path."
                 )
+
+
+def _end_build(marker: str) -> None:
+    with _lock:
+        _ended.add(marker)
+        for key in [key for key in _processes if key[0] == marker]:
+            _processes.pop(key).stop()
 
 
 def _finishes(future: Any) -> bool:
