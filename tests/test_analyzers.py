@@ -207,6 +207,11 @@ def test_hannanum_works_under_a_hangul_path_with_a_space(tmp_path, own_cache):
     assert words_of(ktok.open("a.ktok")) == [["날씨", "가", "좋", "다", "."]]
 
 
+def test_what_hannanum_loses_after_a_slash_is_kept(build, tmp_path):
+    [words] = words_of(build(write_jsonl(tmp_path / "a.jsonl", ["약 25kg/h, 충전"]), analyzer="hannanum", **MORPHEMES))
+    assert words == ["약", "25kg/h,", "충전"]
+
+
 def test_text_that_goes_missing_is_kept():
     class Forgetful(Engine):
         def __init__(self):

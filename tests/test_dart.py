@@ -47,11 +47,11 @@ def test_no_word_of_a_real_filing_is_missing(build):
 
 def test_text_that_looks_like_markup_and_tables(build, tmp_path):
     body = (
-        "<P>R&D &amp; <당기> <PF 사업> <A> <Note> a < b&cr;매<SPAN>출</SPAN></P><P><A>링크</A></P>"
+        "<P>R&D &amp; <당기> <PF 사업> <A> <Note> <if a=1> <!-- a < b&cr;매<SPAN>출</SPAN></P><P><A>링크</A></P>"
         "<COMMENT>편집기</COMMENT><NEW-TAG>새태그</NEW-TAG>"
-        "<TABLE><TR><TD>1</TD><TE><P>2</P><P>3</P></TE></TR><TR><TU>4</TU></TR></TABLE>"
+        '<TABLE><TR><TD>1</TD><TE ENG="a "b" c"><P>2</P><P>3</P></TE></TR><TR><TU>4</TU></TR></TABLE>'
     )
-    prose = "R&D & <당기> <PF 사업> <A> <Note> a < b 매출 링크 새태그"
+    prose = "R&D & <당기> <PF 사업> <A> <Note> <if a=1> <!-- a < b 매출 링크 새태그"
     path = filing(tmp_path / "a.xml", body)
     assert words_of(build(path, **TEXT), "dart") == [f"{prose} 1 | 2 3 4".split()]
     assert words_of(build(path, tables="drop", **TEXT), "dart") == [prose.split()]

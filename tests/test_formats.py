@@ -28,7 +28,7 @@ ROWS = [
     ["007", "00126380", "20230401", '매출이 늘었다, "크게"; 정말로'],
     ["02100201.20200707103441001", "00164478", "20230402", "첫 줄\n둘째 줄"],
     ["n3", "00126380", "20230403", ""],
-    ["n4", "", "20230404", "똠방각하 R&D 3.5%"],
+    ["4.0", "", "20230404", "똠방각하 R&D 3.5%"],
 ]
 RECORDS = [dict(zip(HEADER, row)) for row in ROWS]
 zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
@@ -78,6 +78,7 @@ VARIANTS = {
     "title.csv": table(above=[["뉴스 목록, 2023"], []]).encode(),
     "empty-rows.csv": table([ROWS[0], [], ["", "", "", ""], *ROWS[1:], []]).encode(),
     "header-case.csv": table(header=[" ID", "Corp_Code", "DATE", "Text "]).encode(),
+    "header-words.csv": table(header=["Id", "Corp Code", "Date", "Text"]).encode(),
     "nfd.csv": unicodedata.normalize("NFD", table()).encode(),
     "lost-zeros.csv": table().replace("00126380", "126380").replace("00164478", "164478.0").encode(),
     "dotted-dates.csv": table().replace("2023040", "2023. 4. ").encode(),
@@ -149,6 +150,13 @@ def test_plain_text_and_columns_by_number(build, tmp_path):
     assert (words_of(data), data["default"].column("label").tolist()) == ([["좋다"], ["나쁘다"]], [1, 0])
     with pytest.raises(ktok.KtokError, match=r"bare.tsv, line 1: no text field(?s:.*)--text 2"):
         build("bare.tsv")
+
+
+def test_a_table_of_one_column(build, tmp_path):
+    (tmp_path / "a.csv").write_text('text\n"가, 나\n다"\n라\n', "utf-8")
+    (tmp_path / "b.txt").write_text("본문\n가, 나 다\n라\n", "utf-8")
+    for name in ("a.csv", "b.txt"):
+        assert words_of(build(name, build_vocab=True)) == [["가,", "나", "다"], ["라"]]
 
 
 def test_bad_rows_are_named_and_spoil_no_other(build, tmp_path):

@@ -7,6 +7,7 @@ from support import DATA, KLUE, needs_shared, sentences, words_of, write_jsonl
 from transformers import AutoTokenizer
 
 import ktok
+from ktok.reader.summary import summarize
 from ktok.torch import Passages
 
 
@@ -93,6 +94,7 @@ def test_whole_numbers_are_classes_and_fractions_are_scores(build, tmp_path):
         data = build(write_jsonl(tmp_path / "a.jsonl", [{"text": "가", "y": y} for y in labels]), label="y")
         column = data["default"].column("label")
         assert (column.dtype, column.tolist()) == (dtype, [float(y) for y in labels])
+        assert any("--classes" in warning for warning in summarize(data)["warnings"]) == (labels == [4.0, 3.0])
 
 
 @pytest.mark.parametrize(

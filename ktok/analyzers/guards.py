@@ -58,7 +58,7 @@ class Guarded:
         results: list[list[Morpheme] | UnanalyzableError] = []
         for unit in units:
             try:
-                morphemes = together.get(unit, [])
+                morphemes = _without_blanks(together.get(unit, []))
                 results.append(morphemes if self._keeps(unit, morphemes) else self._analyze(unit))
             except UnanalyzableError as error:
                 results.append(error)
@@ -90,7 +90,7 @@ class Guarded:
 
     def _keep_all(self, text: str) -> list[Morpheme]:
         """Halve a piece that loses text, down to the word at fault, and pass that through."""
-        morphemes = [(form, tag) for form, tag in self._engine.analyze(text) if form.strip()]
+        morphemes = _without_blanks(self._engine.analyze(text))
         if self._keeps(text, morphemes):
             return morphemes
         if not morphemes:
@@ -109,3 +109,7 @@ class Guarded:
         missing = "".join([letter * (before.count(letter) - after.count(letter)) for letter in set(before)])
         # Stems shed their endings, and now and then an analysis respells a single consonant.
         return all("ᄀ" <= letter <= "ᄒ" for letter in missing) and (len(missing) <= 1 or self._stems)
+
+
+def _without_blanks(morphemes: list[Morpheme]) -> list[Morpheme]:
+    return [morpheme for morpheme in morphemes if morpheme[0].strip()]

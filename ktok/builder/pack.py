@@ -76,17 +76,19 @@ class Packer:
             self._output.write(manifest.DUPLICATES, self._lists[manifest.DUPLICATES].blocks())
         if self._settings.companies:
             self._output.write(manifest.UNMATCHED, map(_json_line, unmatched))
-        titles = [key.removeprefix("title:") for key, _ in self._tally.most_common() if key.startswith("title:")]
-        report = {key: self._tally[key] for key in TALLIED} | {
-            "section_titles": list(filter(None, sorted(titles)))[: 3 * EXAMPLES],
-            **{
-                f"{cause}_companies": {"names": len(names), "commonest": names[:EXAMPLES]}
-                for cause in ("unknown", "ambiguous")
-                for names in [[item["name"] for item in unmatched if item["cause"] == cause]]
-            },
-            "collections": figures,
+        report = {key: self._tally[key] for key in TALLIED}
+        examples: dict[str, Any] = {"section_titles": self._tallied("title:")[: 3 * EXAMPLES]}
+        for cause in ("unknown", "ambiguous"):
+            names = [item["name"] for item in unmatched if item["cause"] == cause]
+            examples[f"{cause}_companies"] = {"names": len(names), "commonest": names[:EXAMPLES]}
+        return {
+            "classes": self._labels.classes,
+            "collections": collections,
+            "report": {**report, **examples, "collections": figures},
         }
-        return {"classes": self._labels.classes, "collections": collections, "report": report}
+
+    def _tallied(self, prefix: str) -> list[str]:
+        return sorted(key.removeprefix(prefix) for key in self._tally if key.startswith(prefix) and key != prefix)
 
     def _set_name(self, place: Place, part: Part, kind: str | None) -> str:
         """The part's record set, which is made, with its collections, on first sight."""
@@ -98,10 +100,8 @@ class Packer:
             names = names_of(kind, text)
             if is_new:
                 self._check_new(names[0], at)
-                self._writers[names[0]] = (
-                    set_name,
-                    CollectionWriter(names, self._settings, self._tokenizer, self._output),
-                )
+                writer = CollectionWriter(names, self._settings, self._tokenizer, self._output)
+                self._writers[names[0]] = set_name, writer
             elif names[0] not in self._writers or (part.labels is None) == self._sets[set_name].is_labelled:
                 raise KtokError(
                     f"{at}: {set_name} would mix filings with records that have named texts or labels. "
@@ -133,7 +133,7 @@ class Packer:
                 )
         named = {"id": [s.id], "group": [s.group], "kind": [s.kind], "keep": s.keep}
         named["text"] = [field for fields in s.text.values() for field in fields]
-        seen = sorted(key.removeprefix("has:") for key in self._tally if key.startswith("has:"))
+        seen = self._tallied("has:")
         for setting, fields in named.items():
             for field in filter(None, fields):
                 if not self._tally[f"field:{field}"] and (seen or setting == "keep"):

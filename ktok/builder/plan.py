@@ -142,6 +142,8 @@ class Plan:
                     place = place._replace(line=0)
             except BadFileError as error:
                 yield place, error, 0
+        if place.line:
+            self._note(file, "it holds no record")
 
     def _note(self, file: InputFile, message: str) -> None:
         if (note := f"{file.shown}: {message}") not in self._noted:  # --build-vocab reads everything twice.

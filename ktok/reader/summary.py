@@ -132,6 +132,9 @@ def _collection_warnings(data: Dataset, collections: dict[str, dict[str, Any]]) 
         template = data[name]._entry["template"]
         if not template["prefix"] + template["middle"] + template["suffix"]:
             bare.append(name)
+        labels = np.asarray(data[name].column("label") if data[name]._entry["labelled"] else [])
+        if labels.dtype.kind == "f" and len(labels) and not (labels % 1).any():
+            yield f"{name}: labels such as {labels[0]} are read as scores. If they are classes, list them in --classes."
         if figures["unknown_rate"] > HIGH_UNKNOWN_RATE:
             remedy = "Lower --min-count, or raise --vocab-size." if recipe["build_vocab"] else REMEDY_FOR_UNKNOWN
             yield f"{name}: {figures['unknown_rate']:.1%} of the tokens are unknown. {remedy}"

@@ -46,7 +46,8 @@ def collection_name_fault(name: str) -> str | None:
 
 @lru_cache(4096)
 def fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().lstrip("\ufeff").casefold()
+    """`corp_code`, `Corp Code` and `corpCode` are one name."""
+    return re.sub(r"[\s_\ufeff-]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 @lru_cache(1024)
@@ -61,10 +62,9 @@ def look_up(row: dict[str, Any], name: str, keys: dict[str, Any] | None = None) 
     keys = keys or folded_keys(tuple(row))
     if (folded := fold(name)) in keys:
         return row[keys[folded]]
-    if "." in folded:
-        for dot in re.finditer(r"\.", folded):
-            if folded[: dot.start()] in keys:
-                return _descend(row[keys[folded[: dot.start()]]], folded[dot.end() :])
+    for dot in re.finditer(r"\.", name):
+        if (outer := look_up(row, name[: dot.start()], keys)) is not MISSING:
+            return _descend(outer, name[dot.end() :])
     return MISSING
 
 

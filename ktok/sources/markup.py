@@ -17,10 +17,12 @@ HTML_VOID = frozenset(("BR", "HR", "IMG", "META", "LINK", "COL", "INPUT", "AREA"
 OPEN, CLOSE, TEXT = range(3)
 Event = tuple[int, str, str]  # The kind, then a tag's name and attributes, or the text.
 
+_ATTRIBUTES = r"""(?:\s++[\w:.-]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s"'<>]++))?)*"""
+_ATTRIBUTES_WITH_BARE_QUOTES = r'\s++[\w:.-]++="[^<>]*"'
 _TOKEN = re.compile(
-    r"""<(/?)([A-Za-z][\w:.-]*+)((?:\s++[\w:.-]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s"'<>]++))?)*)\s*+(/?)>"""
+    rf"<(/?)([A-Za-z][\w:.-]*+)({_ATTRIBUTES}|{_ATTRIBUTES_WITH_BARE_QUOTES})\s*+(/?)>"
     r"|<!\[CDATA\[(.*?)(?:\]\]>|\Z)"
-    r"|<!--.*?(?:-->|\Z)|<\?[A-Za-z][^>]{0,999}>|<!(?:DOCTYPE|ENTITY|ELEMENT|ATTLIST)[^>]{0,9999}>",
+    r"|<!--.{0,9999}?-->|<\?[A-Za-z][^>]{0,999}>|<!(?:DOCTYPE|ENTITY|ELEMENT|ATTLIST)[^>]{0,9999}>",
     re.DOTALL | re.ASCII,
 )
 _ENTITY = re.compile(r"&(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]*);")
@@ -61,11 +63,11 @@ def events(document: str, is_html: bool) -> list[Event]:
             found.append((OPEN, name, attributes))
         elif closing and any(name == open_name for open_name, _, _ in reversed(stack)):
             while (top := stack.pop())[0] != name:
-                if is_html or "=" in top[2]:
+                if is_html or '="' in top[2]:
                     found.append((CLOSE, top[0], ""))
                 else:  # Never closed, so it was text, such as <A>.
                     found[top[1]] = (TEXT, top[2], "")
             found.append((CLOSE, name, ""))
-        elif not closing and "=" not in attributes:
+        elif not closing and '="' not in attributes:
             found.append((TEXT, match[0], ""))
     return found

@@ -24,8 +24,8 @@ from ktok.sources.values import as_date, as_identifier, as_text, kind_of
 
 FILING_COLUMNS = ("receipt_no", "report_name", "company_name")
 DATE_FIELDS = ("date", "일자")
-CODE_DIGITS = {"corp_code": 8, "고유번호": 8, "stock_code": 6, "종목코드": 6}
-BIGKINDS_FIELD = "뉴스 식별자"
+CODE_DIGITS = {fold("corp_code"): 8, "고유번호": 8, fold("stock_code"): 6, "종목코드": 6}
+BIGKINDS_FIELD = fold("뉴스 식별자")
 BIGKINDS_LONGEST = 210  # It cuts at 200 characters, and adds dots.
 HTML_SAMPLE = 100  # Texts of each chunk that are searched for HTML.
 LISTED_FIELDS = 30
@@ -61,7 +61,7 @@ class RecordReader:
     def __init__(self, fields: Fields, has_kind: bool, is_filing: bool) -> None:
         self.tally = Counter[str]()
         self._fields = fields
-        self._has_kind = has_kind  # Then the row's own is not looked at.
+        self._has_kind = has_kind  # Then the row's own is ignored.
         self._is_filing = is_filing
         self._searched = 0
         self._has_listed_fields = False
@@ -83,7 +83,7 @@ class RecordReader:
             texts = {"": self._texts((fields.pair,), "--pair") or [""] * bool(first)}
         if BIGKINDS_FIELD in self._keys and len(as_text(self._get("본문"))) <= BIGKINDS_LONGEST:
             self.tally["bigkinds"] += any(not names or "본문" in map(fold, names) for names in fields.texts.values())
-        kind = None if self._has_kind else self._kind()
+        kind = self._kind()
         groups = self._groups(*self._first(fields.group, DEFAULT_GROUP))
         return Record(kind, self._id(), groups, texts, first, self._label(), self._kept(), None)
 
@@ -123,8 +123,8 @@ class RecordReader:
             return named, value
         found = "", MISSING
         for name in defaults:
-            if name in self._keys:
-                found = name, self._row[self._keys[name]]
+            if (folded := fold(name)) in self._keys:
+                found = name, self._row[name if name in self._row else self._keys[folded]]
                 if found[1] is not None:
                     break
         return found
@@ -168,10 +168,13 @@ class RecordReader:
         return "" if value is MISSING else unicodedata.normalize("NFC", as_identifier(value))
 
     def _id(self) -> str | None:
-        return self._single(*self._first(self._fields.id, ("id",))) or None
+        name, value = self._first(self._fields.id, ("id",))
+        # Text stays as written, even 1.0.
+        return (self._normal(value.strip()) if isinstance(value, str) else self._single(name, value)) or None
 
     def _kind(self) -> str | None:
-        kind = self._single(*self._first(self._fields.kind, ("kind",)))
+        name, value = self._first(self._fields.kind, ("kind",))
+        kind = "" if self._has_kind else self._single(name, value)
         if kind and (fault := collection_name_fault(kind)):
             raise BadRecordError(f"{fault} To ignore the field, give the input as NAME=PATH.")
         return kind or None
@@ -199,7 +202,7 @@ class RecordReader:
         spelled = unicodedata.normalize("NFC", as_text(value).strip())  # 4.0 is a score, and 4 a class.
         if not classes or spelled in classes:
             return spelled
-        alike = [known for known in classes if fold(known) == fold(label)]
+        alike = [known for known in classes if known.casefold() == label.casefold()]
         if len(alike) != 1:
             raise BadRecordError(f"the label {spelled!r} is none of {listing(classes)}. Add it to --classes.")
         return alike[0]
@@ -216,13 +219,15 @@ class RecordReader:
                 columns[name] = as_text(value) if date is None else date
             elif last_part in CODE_DIGITS and as_identifier(value).isdecimal():
                 columns[name] = as_identifier(value).zfill(CODE_DIGITS[last_part])
+            elif _fits_64_bits(value):
+                columns[name] = float(value) if isinstance(value, float) else value
             else:
-                columns[name] = _number(value) if _number(value) is not None else self._normal(as_text(value))
+                columns[name] = self._normal(as_text(value))
         return columns
 
 
-def _number(value: Any) -> Any:
-    """A typed number stays one, unless 64 bits would lose digits of it."""
-    if isinstance(value, float) and math.isfinite(value) and len(as_text(value).strip("-0.")) <= 18:
-        return float(value)
-    return value if type(value) is int and abs(value) < 2**63 else None
+def _fits_64_bits(value: Any) -> bool:
+    """Whether it is a typed number that a column of numbers would hold with all its digits."""
+    if isinstance(value, float):
+        return math.isfinite(value) and len(as_text(value).strip("-0.")) <= 18
+    return type(value) is int and abs(value) < 2**63
