@@ -20,7 +20,8 @@ from support import (
 )
 
 import ktok
-from ktok.builder import plan, spill
+from ktok.builder import plan
+from ktok.builder.packing import spill
 
 OKT = """
 import json, sys

@@ -14,16 +14,17 @@ from ktok.builder.cache import Cache, default_folder
 from ktok.builder.config import load_settings
 from ktok.builder.counting import count_vocabulary
 from ktok.builder.encode import CHANGED
-from ktok.builder.executors import Executor, LocalExecutor
+from ktok.builder.executors import Executor
+from ktok.builder.executors.local import LocalExecutor
 from ktok.builder.gates import check_gates
 from ktok.builder.job import Job
-from ktok.builder.pack import Packer
+from ktok.builder.packing.packer import Packer
+from ktok.builder.packing.shards import Output
+from ktok.builder.packing.windows import Shape
 from ktok.builder.plan import Plan, Progress
 from ktok.builder.recipe import Recipe, changes, describe_input
 from ktok.builder.settings import Settings
-from ktok.builder.shards import Output
 from ktok.builder.tokenizer import prepare_tokenizer
-from ktok.builder.windows import Shape
 from ktok.errors import KtokError
 from ktok.format import manifest
 from ktok.format.publishing import Staging, staged
@@ -144,7 +145,7 @@ def _encode_and_pack(recipe: Recipe, plan: Plan, cache: Cache, staging: Staging)
 def _executor(settings: Settings, marker: Path) -> Executor:
     if settings.scheduler is None:
         return LocalExecutor(settings.workers, settings.watchdog)
-    from ktok.builder.cluster import ClusterExecutor
+    from ktok.builder.executors.cluster import ClusterExecutor
 
     return ClusterExecutor(settings.scheduler, settings.watchdog, str(marker))
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from ktok.builder.entry import Entry
-from ktok.builder.pack import check_rejects
+from ktok.builder.packing.packer import check_rejects
+from ktok.builder.packing.records import Numbering
+from ktok.builder.packing.windows import names_of
 from ktok.builder.plan import Place
-from ktok.builder.records import Numbering
 from ktok.builder.settings import Settings
-from ktok.builder.windows import names_of
 from ktok.errors import UsageError, listing
 from ktok.tokenizing.vocabulary import choose_words
 

@@ -13,8 +13,8 @@ from ktok.analyzers.analysis import Analysis, Tagged
 from ktok.analyzers.memo import Memo
 from ktok.builder.cache import CHUNKS, MEMOS, MORPHEMES, key_of
 from ktok.builder.entry import Entry, Part
+from ktok.builder.executors.process import pulse
 from ktok.builder.job import Job, Span, Task
-from ktok.builder.process import pulse
 from ktok.builder.texts import TextEncoder
 from ktok.builder.tokenizer import Encoders
 from ktok.errors import KtokError

@@ -11,9 +11,9 @@ import numpy as np
 from ktok.analyzers import engine_named
 from ktok.analyzers.analysis import Analysis
 from ktok.builder.job import Analyzing, fields_of
+from ktok.builder.packing.windows import Shape, cut_passages
 from ktok.builder.settings import Settings
 from ktok.builder.texts import TextEncoder
-from ktok.builder.windows import Shape, cut_passages
 from ktok.errors import KtokError, UsageError, listing
 from ktok.format.manifest import TOKENIZER, USER_DICT
 from ktok.reader import dataset as reader

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 
 from ktok.builder.cache import KERNELS, TOKENIZERS, Cache, key_of
-from ktok.builder.process import WorkerProcess
+from ktok.builder.executors.process import WorkerProcess
 from ktok.builder.recipe import Recipe
 from ktok.builder.settings import DEFAULT_TOKENIZER, Settings
 from ktok.errors import KtokError

@@ -1,26 +1,12 @@
-"""Where tasks run. An executor takes a task and gives a future; results travel through the cache."""
+"""Worker processes on this machine."""
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Protocol
 
 from ktok.builder.encode import encode_chunk
+from ktok.builder.executors.process import WorkerProcess
 from ktok.builder.job import Task
-from ktok.builder.process import WorkerProcess
 from ktok.errors import KtokError
-
-
-class Pending(Protocol):
-    def result(self) -> object: ...
-
-
-class Executor(Protocol):
-    @property
-    def workers(self) -> int: ...
-
-    def submit(self, task: Task) -> Pending: ...
-
-    def close(self) -> None: ...
 
 
 def usable_cores() -> int:

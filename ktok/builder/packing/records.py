@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ktok.builder.collection import Columns
 from ktok.builder.entry import Part
-from ktok.builder.groups import Groups
-from ktok.builder.labels import Labels
+from ktok.builder.packing.collection import Columns
+from ktok.builder.packing.groups import Groups
+from ktok.builder.packing.labels import Labels
+from ktok.builder.packing.spill import Column
 from ktok.builder.plan import Place
-from ktok.builder.spill import Column
 from ktok.format.tensors import Array
 
 

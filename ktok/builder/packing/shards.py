@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ktok.builder.spill import Spill
-from ktok.builder.windows import Passages
+from ktok.builder.packing.spill import Spill
+from ktok.builder.packing.windows import Passages
 from ktok.errors import KtokError
 from ktok.format.publishing import Staging
 from ktok.format.tensors import Array, Tensor, serialize

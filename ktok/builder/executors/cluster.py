@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from ktok.builder.encode import encode_chunk
+from ktok.builder.executors.process import WorkerDiedError, WorkerProcess
 from ktok.builder.job import Span, Task
-from ktok.builder.process import WorkerDiedError, WorkerProcess
 from ktok.builder.recipe import library_versions
 from ktok.errors import KtokError, UsageError, install_extra
 

@@ -7,11 +7,11 @@ import msgspec
 import numpy as np
 
 from ktok.builder.entry import Part, Texts
+from ktok.builder.packing.shards import Output, ShardWriter
+from ktok.builder.packing.spill import Column, Numbers
+from ktok.builder.packing.windows import Shape, cut_passages
 from ktok.builder.settings import Settings
-from ktok.builder.shards import Output, ShardWriter
-from ktok.builder.spill import Column, Numbers
 from ktok.builder.texts import commonest, id_type
-from ktok.builder.windows import Shape, cut_passages
 from ktok.format.manifest import COLUMNS, INDEX
 from ktok.format.tensors import Array, Tensor, serialize
 from ktok.tokenizing.types import Resolved

@@ -1,20 +1,20 @@
-"""Entries, in input order, to the files of a dataset."""
+"""Send each entry's records to their collections, and write what belongs to the whole dataset."""
 
 import json
 from collections import Counter
 from functools import partial
 from typing import Any
 
-from ktok.builder.collection import CollectionWriter
 from ktok.builder.entry import Entry, Part
-from ktok.builder.groups import Groups
-from ktok.builder.labels import Labels
+from ktok.builder.packing.collection import CollectionWriter
+from ktok.builder.packing.groups import Groups
+from ktok.builder.packing.labels import Labels
+from ktok.builder.packing.records import RecordSet
+from ktok.builder.packing.shards import Output
+from ktok.builder.packing.spill import Spill
+from ktok.builder.packing.windows import names_of
 from ktok.builder.plan import Place
-from ktok.builder.records import RecordSet
 from ktok.builder.settings import Settings, flag_of
-from ktok.builder.shards import Output
-from ktok.builder.spill import Spill
-from ktok.builder.windows import names_of
 from ktok.errors import KtokError, UsageError, listing
 from ktok.format import manifest
 from ktok.sources.companies import Companies

@@ -1,0 +1,1 @@
+"""Entries, in input order, to passages, shards, indexes and columns."""
