@@ -41,6 +41,14 @@ def test_map_filters_masks_and_is_part_of_the_recipe(tmp_path):
         assert (words_of(ktok.open("a.ktok")), result.summary["filtered"]) == ([["전화", mask], ["매출"]], 1)
 
 
+def test_a_function_can_import_its_neighbours(build, tmp_path):
+    (tmp_path / "tools").mkdir()
+    (tmp_path / "tools" / "helper.py").write_text("def shout(row): return {'text': row['text'].upper()}")
+    (tmp_path / "tools" / "clean.py").write_text("from helper import shout")
+    data = build(write_jsonl(tmp_path / "a.jsonl", ["abc"]), map="tools/clean.py:shout", build_vocab=True)
+    assert words_of(data) == [["ABC"]]
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [

@@ -1,5 +1,6 @@
 """HTML left in text fields, and the user's own `--map` function."""
 
+import os
 import re
 import sys
 import traceback
@@ -35,6 +36,7 @@ def load_function(source: bytes, path: str, name: str) -> Callable[[Row], Row | 
     """From the bytes that the recipe was made of, whatever the file holds by now."""
     module = sys.modules["ktok_map"] = types.ModuleType("ktok_map")
     module.__file__ = path
+    sys.path.append(os.path.dirname(os.path.abspath(path)))  # So that it can import its neighbours.
     try:
         exec(compile(source, path, "exec"), module.__dict__)
     except Exception as error:
