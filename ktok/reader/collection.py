@@ -92,13 +92,14 @@ class Collection:
                 f"width={width} would cut a passage of {longest} tokens. "
                 f"Pass width={self.max_length}, or build with --max-length {width}."
             )
-        shape = len(numbers), longest if width is None else width
-        input_ids = np.full(shape, self._files.manifest["pad_id"], np.int64)
-        attention_mask = np.zeros(shape, np.int64)
-        for row, ids in enumerate(self._views(numbers)):
-            input_ids[row, : len(ids)] = ids
-            attention_mask[row, : len(ids)] = 1
-        return {"input_ids": input_ids, "attention_mask": attention_mask}
+        width = longest if width is None else width
+        input_ids = np.full((len(numbers), width), self._files.manifest["pad_id"], np.int64)
+        for row, ids in zip(input_ids, self._views(numbers)):
+            row[: len(ids)] = ids
+        # A row of the mask is a window on ones followed by zeros.
+        ones_then_zeros = np.repeat(np.array([1, 0], np.int64), width)
+        masks = np.ndarray((width + 1, width), np.int64, ones_then_zeros, strides=ones_then_zeros.strides * 2)
+        return {"input_ids": input_ids, "attention_mask": masks[width - lengths]}
 
     @cached_property
     def _entry(self) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from ktok.sources.chunks import BadRecordError
 
 DEEPEST = 500
 HTML_VOID = frozenset(("BR", "HR", "IMG", "META", "LINK", "COL", "INPUT", "AREA", "BASE", "WBR"))
+HTML_SELF_ENDING = frozenset(("P", "LI", "TD", "TH", "TR"))
+TABLE_PARTS = frozenset(("TABLE", "COLGROUP", "COL", "THEAD", "TBODY", "TR", "TD", "TH", "TE", "TU"))
 
 OPEN, CLOSE, TEXT = range(3)
 Event = tuple[int, str, str]  # The kind, then a tag's name and attributes, or the text.
@@ -36,38 +38,52 @@ def unescape(text: str) -> str:
             return html.unescape(match[0])
         return "\n" if match[1] == "cr" else html5.get(f"{match[1]};", match[0])
 
-    return _ENTITY.sub(replace, text) if "&" in text else text
+    return _ENTITY.sub(replace, text)
 
 
 def events(document: str, is_html: bool) -> list[Event]:
     """Balanced events: each OPEN has its CLOSE."""
     closed = {name.upper() for name in set(re.findall(r"</([\w:.-]+)", document, re.ASCII))}
     found: list[Event] = []
-    stack: list[tuple[str, int, str]] = []  # A name, its place among the events, and its tag as written.
-    place = 0
-    for match in _TOKEN.finditer(document):
-        if match.start() > place:
-            found.append((TEXT, unescape(document[place : match.start()]), ""))
-        place = match.end()
-        closing, name, attributes, self_closing, literal = match.groups()
-        if name is None:
-            found += [(TEXT, literal, "")] if literal else []
+    add = found.append
+    stack: list[tuple[str, int, str]] = []  # A name, its place among the events, and the name as written.
+    # Splitting makes no match objects: the text before each token is followed by the token's five groups.
+    parts = iter(_TOKEN.split(document))
+    for text, closing, written, attributes, self_closing, literal in zip(*[parts] * 6):
+        # The line break that sets a table's tag on a line of its own is no text.
+        if text and not (written in TABLE_PARTS and text.isspace() and "\n" in text):
+            add((TEXT, unescape(text) if "&" in text else text, ""))
+        if written is None:
+            add((TEXT, literal or "", ""))
             continue
-        name = name.upper()
-        if self_closing or (is_html and name in HTML_VOID) or (name == "BR" and name not in closed):
+        name = written.upper()
+        if closing and stack and stack[-1][0] == name:
+            stack.pop()
+            add((CLOSE, name, ""))
+        elif self_closing or (name in HTML_VOID and (is_html or (name == "BR" and name not in closed))):
             found += [(OPEN, name, attributes), (CLOSE, name, "")]
-        elif not closing and (name in closed or (is_html and name in ("P", "LI", "TD", "TH", "TR"))):
+        elif closing:
+            _close_through(name, stack, found, is_html)
+        elif name in closed or (is_html and name in HTML_SELF_ENDING):
             if len(stack) == DEEPEST:
                 raise BadRecordError(f"the markup is nested more than {DEEPEST} deep, which no filing is.")
-            stack.append((name, len(found), match[0]))
-            found.append((OPEN, name, attributes))
-        elif closing and any(name == open_name for open_name, _, _ in reversed(stack)):
-            while (top := stack.pop())[0] != name:
-                if is_html or '="' in top[2]:
-                    found.append((CLOSE, top[0], ""))
-                else:  # Never closed, so it was text, such as <A>.
-                    found[top[1]] = (TEXT, top[2], "")
-            found.append((CLOSE, name, ""))
-        elif not closing and '="' not in attributes:
-            found.append((TEXT, match[0], ""))
+            stack.append((name, len(found), written))
+            add((OPEN, name, attributes))
+        elif '="' not in attributes:
+            add((TEXT, f"<{written}{attributes}>", ""))
     return found
+
+
+def _close_through(name: str, stack: list[tuple[str, int, str]], found: list[Event], is_html: bool) -> None:
+    """Close an element that is not the innermost, if it is open at all."""
+    if all(name != open_name for open_name, _, _ in stack):
+        return
+    while True:
+        inner, place, written = stack.pop()
+        attributes = found[place][2]
+        if inner == name or is_html or '="' in attributes:
+            found.append((CLOSE, inner, ""))
+        else:  # Never closed, so it was text, such as <A>.
+            found[place] = (TEXT, f"<{written}{attributes}>", "")
+        if inner == name:
+            return

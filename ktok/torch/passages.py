@@ -45,7 +45,7 @@ class Passages(Items):
         batch = model_inputs(self._collection, numbers, self._token_type_ids, self._width)
         if self._mlm:
             self._mask(batch, self._mlm)
-        else:
+        elif self._collection._entry["labelled"]:
             batch |= labels_of(self._collection, self._records(numbers))
         if self._with_index:
             batch["index"] = torch.from_numpy(numbers)

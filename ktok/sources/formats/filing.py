@@ -49,7 +49,7 @@ def _parse(document: str, stem: str, reading: Reading, tally: list[str]) -> dict
         raise BadRecordError(
             "this is not a DART filing: it has no DOCUMENT or html element. A company list goes with --companies."
         )
-    if not re.search(rf"</{root[1]}\s*>", document, re.IGNORECASE):
+    if not re.match(rf"(?s:.*)</{root[1]}\s*>", document, re.IGNORECASE):  # Searches from the end.
         raise BadRecordError(f"the filing is cut short: it has no </{root[1]}>. Download it again.")
     is_html = root[1] != "DOCUMENT"
     if is_html:  # Its title reads company/report/(date)report.
@@ -58,7 +58,7 @@ def _parse(document: str, stem: str, reading: Reading, tally: list[str]) -> dict
         tally.append("filings_without_code")
     else:
         company, report = _element(document, "COMPANY-NAME"), _element(document, "DOCUMENT-NAME")
-        code = "".join(re.findall(r'<COMPANY-NAME[^>]*\bAREGCIK="(\d+)"', document)[:1])
+        code = match[1] if (match := re.search(r'<COMPANY-NAME[^>]*\bAREGCIK="(\d+)"', document)) else ""
     stream = events(document[root.start() :], is_html)
     if not any(event[:2] == (OPEN, "BODY") for event in stream):
         raise BadRecordError("the filing has no BODY element. Download it again.")
@@ -106,6 +106,9 @@ class _Walker:
                 if in_body and not skipping:
                     # In HTML, a line break in the source is only a space.
                     self._pieces.append(name.replace("\n", " ") if self._is_html else name)
+            elif name in CELLS and self._rows:  # Most tags of a filing are these.
+                if self._pieces:
+                    self._end_cell()
             elif name == "BODY":
                 in_body = True  # And stays so: text after its end is still the filing's.
             elif name in self._skipped:
@@ -120,10 +123,7 @@ class _Walker:
         if name == "TR":
             self._row_boundary(kind)
         elif self._rows:
-            if name in CELLS:
-                self._end_cell()
-            else:
-                self._pieces.append(" ")
+            self._pieces.append(" ")
         elif name in TITLES and kind == CLOSE and self._awaits_title:
             self._outline[-1][-1] = " ".join("".join(self._pieces).split())
             self._awaits_title = False
