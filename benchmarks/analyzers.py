@@ -45,4 +45,4 @@ def check(bench: Bench, analyzer: str, corpus: Path, figures: object) -> str:
             differing += 1
             if not GUARDED[analyzer].search(text):
                 raise SystemExit(f"{analyzer}: record {record} has other ids than KoNLPy gives, so {figures} is void")
-    return f"ids equal in {len(texts) - differing:,} of {len(texts):,} records; a guard acts in the rest"
+    return f"ids equal but in {differing} of {len(texts):,} records, where a guard acts"

@@ -1,5 +1,6 @@
 """Shuffled batches beside `datasets`, and a dual encoder's memory with and without padded companies."""
 
+import json
 import statistics
 import sys
 import time
@@ -13,12 +14,13 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader
 
 import ktok
-from benchmarks.measure import Bench
+from benchmarks.measure import Bench, texts_of
 from benchmarks.tokenizing import check_ids
 from ktok.torch import Batches, Pairs, Passages
 
 BATCH_SIZE = 64
 STEPS = 500
+COMPANY_SIZES = (128, 40, 26, 12, 8, 5, 3, 1)
 
 
 def reading(bench: Bench) -> None:
@@ -43,7 +45,12 @@ def reading(bench: Bench) -> None:
     ours, peer = (statistics.median(rates[name] for rates in rounds) for name in loaders)
     print(f"\nPassages a second: ktok {ours:,.0f}, datasets {peer:,.0f}: {ours / peer:.1f} x")
 
-    bench.ktok(bench.data / "news-dart.jsonl", "--tokenizer", bench.klue, "--max-length", 128, "--merge")
+    texts = iter(texts_of(bench.head(5_000_000)))
+    with (companies := bench.work / "companies.jsonl").open("w") as file:
+        for group, size in enumerate(COMPANY_SIZES):
+            print(json.dumps({"kind": "news", "group": group, "text": next(texts)}), file=file)
+            print(json.dumps({"kind": "dart", "group": group, "text": list(islice(texts, size))}), file=file)
+    bench.ktok(companies, "--tokenizer", bench.klue, "--max-length", 128, "--overflow", "truncate")
     step = partial(bench.run, sys.executable, "-m", "benchmarks.reading", bench.work / "out")
     bench.report(
         "One dual-encoder step", bench.medians({kind: partial(step, kind) for kind in ("ragged", "padded")}, 1)
@@ -57,13 +64,11 @@ def _rate(loader: Iterable[dict[str, Any]]) -> float:
 
 
 def dual_encoder_step(path: str, kind: str) -> None:
-    """One batch of a company with many passages and seven with few."""
     from transformers import BertConfig, BertModel
 
     data = ktok.open(path)
     pairs = Pairs(data["news"], data["dart"])
-    items = sorted(pairs, key=lambda item: len(item["passages"]["input_ids"]))
-    batch = pairs.collate([items[-1], *items[:7]])
+    batch = pairs.collate(list(pairs))
     passages, offsets = batch["passages"], batch["group_offsets"]
     if kind == "padded":
         sizes = offsets.diff().tolist()
