@@ -1,0 +1,126 @@
+"""What is released stays. Add to these expectations; never change one.
+
+format-1.ktok was built once, from model-written text, and is never rebuilt.
+"""
+
+import inspect
+import math
+from pathlib import Path
+
+from support import all_passages
+
+import ktok
+import ktok.torch
+from ktok.builder.settings import DECLARATIONS
+from ktok.cli.main import main
+from ktok.reader.verify import verify
+
+FORMAT_1 = Path(__file__).with_name("format-1.ktok")
+
+SIGNATURES = {
+    "open": "(path)",
+    "build": "(inputs=(), output=None, *, config=None, progress=None, **settings)",
+    "encode": "(dataset, text, *, pair=None, collection=None)",
+    "Collection.record": "(self, record)",
+    "Collection.group": "(self, key)",
+    "Collection.record_of": "(self, passage)",
+    "Collection.id": "(self, record)",
+    "Collection.column": "(self, name)",
+    "Collection.batch": "(self, passages, width=None)",
+    "torch.Passages": "(collection, *, with_index=False, width=None, mlm=None, token_type_ids=True)",
+    "torch.Passages.collate": "(self, items)",
+    "torch.Passages.split": "(self, fraction, by='record', seed=0)",
+    "torch.Pairs": "(queries, passages, *, max_passages=None, seed=0)",
+    "torch.Pairs.set_epoch": "(self, epoch)",
+    "torch.Seq2Seq": "(source, target)",
+    "torch.Records": "(**collections)",
+    "torch.Blocks": "(collection, width)",
+    "torch.Batches": "(items, *, size=None, max_tokens=None, seed=0, rank=None, world_size=None)",
+    "torch.Batches.set_epoch": "(self, epoch, step=0)",
+}
+ATTRIBUTES = {
+    ktok.Dataset: "classes dataset_id get groups items keys manifest pad_id path values vocab_size",
+    ktok.Collection: "batch column columns group id lengths max_length record record_of records",
+}
+SETTINGS = """
+output tokenizer max_length analyzer workers text id group kind pair label classes keep overflow overlap merge
+template layout rows_per_shard build_vocab min_count vocab_size vocab_from normalize allow_special stem tags
+keep_tags user_dict jvm_heap companies section tables strip_html dedup map max_rejects max_record_bytes check
+max_unknown_rate max_cut_rate cache cache_size watchdog scheduler
+"""
+FLAGS = {
+    "build": " ".join(f"--{name.replace('_', '-')}" for name in SETTINGS.split()) + " -o -c --config --json -q --quiet",
+    "show": "--collection --passage --record --id --group --json",
+    "stats": "--json --plot",
+    "verify": "",
+    "cache": "--prune --cache-size",
+}
+
+
+def spelled(name):
+    value = ktok
+    for part in name.split("."):
+        value = getattr(value, part)
+    parameters = inspect.signature(value.__init__ if inspect.isclass(value) else value).parameters.values()
+    plain = [parameter.replace(annotation=inspect.Parameter.empty) for parameter in parameters]
+    return str(inspect.Signature(plain[inspect.isclass(value) :]))
+
+
+def test_public_names_and_signatures():
+    assert (
+        " ".join(ktok.__all__)
+        == "Collection Dataset DatasetError KtokError Result UsageError __version__ build encode open"
+    )
+    assert " ".join(ktok.torch.__all__) == "Batches Blocks Pairs Passages Records Seq2Seq"
+    assert {name: spelled(name) for name in SIGNATURES} == SIGNATURES
+    for owner, names in ATTRIBUTES.items():
+        assert [name for name in dir(owner) if not name.startswith("_")] == names.split()
+    assert list(ktok.Result.__annotations__) == ["output", "changes", "chunks_encoded", "chunks_reused", "summary"]
+
+
+def test_settings_and_flags():
+    assert set(DECLARATIONS) == {"inputs", *SETTINGS.split()}
+    for name, command in main.commands.items():
+        assert {flag for option in command.params for flag in option.opts if flag[0] == "-"} == set(FLAGS[name].split())
+
+
+def test_the_shuffle_stays():
+    assert list(ktok.torch.Batches(range(8), size=4, seed=1)) == [[4, 5, 1, 6], [0, 7, 3, 2]]
+
+
+def test_a_format_1_dataset_opens_whole():
+    data = verify(FORMAT_1)
+    assert (list(data), data.groups, data.classes) == (["dart", "news"], ["00000001", "00000002"], ["bad", "good"])
+    news, dart = data["news"], data["dart"]
+    assert all_passages(news) == [[2, 5, 3, 6, 5, 8, 7, 3], [2, 5, 3, 8, 13, 3], [2, 7, 3, 9, 3]]
+    assert all_passages(dart) == [[2, 11, 3, 10, 6, 12, 3], [2, 11, 3, 5, 3]]
+    assert [news.record(record).tolist() for record in range(3)] == [[0, 1], [], [2]]
+    assert [news.group(key).tolist() for key in data.groups] == [[0, 1], [0, 1, 2]]
+    assert [dart.group(key).tolist() for key in data.groups] == [[0, 1], []]
+    columns = {name: news.column(name).tolist() for name in news.columns}
+    assert math.isnan(columns["score"].pop(1))
+    assert columns == {
+        "id": ["n1", "n2", "news.jsonl:3"],
+        "origin": ["news.jsonl:1", "news.jsonl:2", "news.jsonl:3"],
+        "label": [1, 0, 0],
+        "date": ["2023-04-01", "", "2023-04-03"],
+        "score": [0.5, -2.25],
+        "views": [10, 20, 30],
+        "window_start": [0, 4, 0],
+        "text_length": [10, 10, 5],
+        "pair_start": [3, 3, 3],
+    }
+    assert {name: dart.column(name).tolist() for name in dart.columns} == {
+        "id": ["20230315000001"],
+        "origin": ["20230315000001.xml:1"],
+        "company_name": ["가람"],
+        "date": ["2023-03-15"],
+        "receipt_no": ["20230315000001"],
+        "report_name": ["보고서"],
+        "window_start": [0, 0],
+        "text_length": [7, 5],
+        "pair_start": [3, 3],
+        "section": ["개요", "매출"],
+    }
+    assert ktok.torch.Passages(news)[2]["token_type_ids"].tolist() == [0, 0, 0, 1, 1]
+    assert ktok.encode(data, "이익", pair="감소", collection="news") == [[2, 7, 3, 9, 3]]
