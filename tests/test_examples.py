@@ -1,17 +1,18 @@
-"""Each example, through its make target."""
+"""The Makefile's targets: each example, the demo and a benchmark."""
 
 import re
 import subprocess
 import sys
 
 import pytest
-from support import ROOT
+from support import ROOT, needs_shared, sentences, write_jsonl
 
 
-def make(target, out):
+def make(target, out, *variables):
     # This environment stands in for the one that make would set up.
-    ready = [f"--assume-old={sys.prefix}/.has-{extra}" for extra in ("ktok", "dev")]
-    return subprocess.check_output(["make", target, f"VENV={sys.prefix}", f"OUT={out}", *ready], cwd=ROOT, text=True)
+    ready = [f"--assume-old={sys.prefix}/.has-{extra}" for extra in ("ktok", "dev", "bench")]
+    command = ["make", target, f"VENV={sys.prefix}", f"OUT={out}", *variables, *ready]
+    return subprocess.check_output(command, cwd=ROOT, text=True)
 
 
 @pytest.mark.parametrize("name", ["dual-encoder", "cnn", "classify", "summarize", "retrieve", "masked", "causal"])
@@ -22,3 +23,9 @@ def test_the_loss_falls(tmp_path, name):
 
 def test_the_demo(tmp_path):
     assert "a batch of shape (4, " in make("demo", tmp_path)
+
+
+@needs_shared
+def test_a_benchmark_takes_any_corpus(tmp_path):
+    corpus = write_jsonl(tmp_path / "a.jsonl", sentences(1, 50))
+    assert "shards equal" in make("bench", tmp_path, f"CORPUS={corpus}", f"SUITES=formats --runs 1 --work {tmp_path}")
