@@ -1,0 +1,88 @@
+"""The manual's commands and code run as written, and it names every flag."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, SAMPLES, all_passages
+
+from ktok.cli.main import main
+
+PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+# A comment above a block can name the file that it is, or the test that runs its like.
+BLOCK = re.compile(r"(?:<!-- (file|tested by): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
+ENVIRONMENT = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def blocks(page, language):
+    return [code for _, _, found, code in BLOCK.findall(page.read_text("utf-8")) if found == language]
+
+
+def shell(code):
+    done = subprocess.run(
+        ["bash", "-ec", code], env=os.environ | ENVIRONMENT, capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, f"{code}\n{done.stdout}{done.stderr}"
+    return done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_runs(tmp_path, page):
+    for folder in ("examples", "configs"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    script, printed = [], ""
+    for mark, name, language, code in BLOCK.findall(page.read_text("utf-8")):
+        if mark == "file":
+            (tmp_path / name).write_text(code, "utf-8")
+        elif mark == "tested by":
+            assert (ROOT / name).exists()
+        elif language == "sh":
+            printed += shell(code)
+        elif language == "python":
+            script.append(code)
+        elif language == "output":
+            assert code in printed
+    subprocess.run([sys.executable, "-c", "\n".join(script)], check=True, timeout=300)
+    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+        assert (page.parent / target).exists()
+
+
+def test_every_command_and_flag_is_documented():
+    manual = "\n".join(page.read_text("utf-8") for page in PAGES)
+    for name, command in main.commands.items():
+        assert f"ktok {name}" in manual
+        for option in command.params:
+            if option.opts[-1].startswith("--"):
+                spellings = "|".join([option.opts[-1], *option.secondary_opts])
+                assert re.search(rf"({spellings})(?![\w-])", manual), f"ktok {name} {option.opts[-1]} is undocumented"
+
+
+def test_the_makefile_rule(tmp_path, own_cache):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    (tmp_path / "Makefile").write_text(blocks(ROOT / "docs" / "running.md", "make")[0])
+    (tmp_path / "ktok.toml").write_text("max_length = 48")
+    assert "1 encoded" in shell("make")
+    assert "ktok build" not in shell("make")
+    assert "corpus.ktok is up to date." in shell("touch -t 200001010000 corpus.ktok/manifest.json; make")
+    assert "ktok build" not in shell("make")
+    assert "1 encoded" in shell("""echo '{"text": "more"}' >> examples/data/corpus.jsonl; make""")
+
+
+def test_the_ci_jobs_commands(tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    commands = re.findall(r"run: (ktok .*)", blocks(ROOT / "docs" / "running.md", "yaml")[0])
+    assert "is whole" in shell("\n".join(commands))
+
+
+@pytest.mark.parametrize("layout", ["padded", "packed"])
+def test_the_format_pages_reader(build, layout):
+    [code, *_] = blocks(ROOT / "docs" / "format.md", "python")
+    assert len([line for line in code.splitlines() if line]) <= 10 and "ktok" not in code
+    exec(code, namespace := {})
+    data = build(SAMPLES / "corpus.jsonl", layout=layout, max_length=40, rows_per_shard=3)
+    found = [namespace["passage"](data.path, "dart", number).tolist() for number in range(len(data["dart"]))]
+    assert found == all_passages(data["dart"])
