@@ -8,6 +8,7 @@ from ktok.errors import listing
 
 BAR_WIDTH = 40
 WORDS_SHOWN = 10
+UNKNOWN_WORDS = "Commonest unknown words"
 
 Bars = list[tuple[str, int]]
 
@@ -38,7 +39,7 @@ def charts(figures: dict[str, Any]) -> Iterator[tuple[str, Bars]]:
         "Passages by length": bins("length_histogram"),
         "Companies by number of passages": bins("passages_per_group"),
         "Records by label": [(item["label"], item["count"]) for item in figures["labels"]],
-        "Commonest unknown words": [(_short(w["word"]), w["count"]) for w in figures["unknown_words"][:WORDS_SHOWN]],
+        UNKNOWN_WORDS: [(_short(w["word"]), w["count"]) for w in figures["unknown_words"][:WORDS_SHOWN]],
     }
     return ((title, bars) for title, bars in candidates.items() if bars)
 
@@ -53,7 +54,7 @@ def statistics_text(statistics: dict[str, Any], path: object) -> str:
             f"Padding is {1 - (figures['fill'] or 1):.0%} of the shards, "
             f"and {figures['batch_padding']:.0%} of shuffled batches of 32."
         )
-        blocks += [f"{title}\n{_histogram(bars)}" for title, bars in charts(figures)]
+        blocks += [f"{title}\n{_histogram(bars, is_whole=title != UNKNOWN_WORDS)}" for title, bars in charts(figures)]
     for key, title in (
         ("news_without_filings", "news but no filings"),
         ("filings_without_news", "filings but no news"),
@@ -64,9 +65,12 @@ def statistics_text(statistics: dict[str, Any], path: object) -> str:
     return "\n\n".join(blocks)
 
 
-def _histogram(bars: Bars) -> str:
+def _histogram(bars: Bars, is_whole: bool) -> str:
+    """Shares are given only where the bars make up a whole."""
     most, total = max(1, *(count for _, count in bars)), max(1, sum(count for _, count in bars))
-    rows = [[f"  {label}", f"{n:,}", f"{n / total:.0%}", "#" * -(-n * BAR_WIDTH // most)] for label, n in bars]
+    rows = [
+        [f"  {label}", f"{n:,}", f"{n / total:.0%}" * is_whole, "#" * -(-n * BAR_WIDTH // most)] for label, n in bars
+    ]
     return table(rows, left=(0, 3))
 
 
