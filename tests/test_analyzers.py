@@ -208,8 +208,14 @@ def test_hannanum_works_under_a_hangul_path_with_a_space(tmp_path, own_cache):
 
 
 def test_what_hannanum_loses_after_a_slash_is_kept(build, tmp_path):
-    [words] = words_of(build(write_jsonl(tmp_path / "a.jsonl", ["약 25kg/h, 충전"]), analyzer="hannanum", **MORPHEMES))
-    assert words == ["약", "25kg/h,", "충전"]
+    text = "1주당 가격(투자액/주식수) 계산"
+    assert "주식수" not in "".join(morpheme.rpartition("/")[0] for morpheme in direct("hannanum", [text])[0])
+    # Alone, the first word is analyzed whole. The address loses parts even then, and is passed through.
+    address = "누리집(https://www.wipo.int/about-wipo/en/assemblies/)에서"
+    data = build(write_jsonl(tmp_path / "a.jsonl", [text, f"내용은 {address} 확인"]), analyzer="hannanum", **MORPHEMES)
+    assert "".join(words_of(data)[0]) == text.replace(" ", "")
+    assert address in words_of(data)[1]
+    assert summarize(data)["collections"]["default"]["passed_through"] == 1
 
 
 def test_text_that_goes_missing_is_kept():
