@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+CHANGED = "the file changed during the build. Run the build again once it is complete."
+
 
 class KtokError(Exception):
     """Bad data, a failed build or a failed check."""
@@ -17,6 +19,14 @@ class UsageError(KtokError, ValueError):
 
 class DatasetError(KtokError):
     """A dataset is missing, damaged, too new, or was replaced while it was open."""
+
+
+class BadFileError(KtokError):
+    """Work on a chunk cannot go on. The builder adds the file's name to the message."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line  # Counted from the start of the chunk at fault.
 
 
 def listing(names: Iterable[object], most: int = 20) -> str:

@@ -1,5 +1,10 @@
 import itertools
+import os
+import pickle
 import shutil
+from concurrent.futures import Future
+from contextlib import suppress
+from importlib import import_module
 
 import pytest
 from support import WORDS
@@ -7,10 +12,14 @@ from support import WORDS
 import ktok
 from ktok.builder import plan
 
+PREPARED = ("tokenizers", "kernels")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cache")
+    """One for the whole run, so that each tokenizer is loaded once and each kernel compiled once."""
+    root = tmp_path_factory.getbasetemp()
+    folder = (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "cache"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KTOK_CACHE", str(folder))
         yield folder
@@ -21,13 +30,49 @@ def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def share_prepared(source, target):
+    for path in (path for kind in PREPARED for path in source.glob(f"{kind}/*/*") if path.suffix != ".tmp"):
+        (link := target / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            link.hardlink_to(path)
+
+
 @pytest.fixture
 def own_cache(cache, tmp_path, monkeypatch):
-    """No chunks, but the tokenizers that earlier tests resolved."""
-    folder = tmp_path / "cache"
-    shutil.copytree(cache, folder, ignore=shutil.ignore_patterns("chunks", "morphemes", "memos", "locks"))
+    """No results, but the tokenizers and kernels of other tests."""
+    share_prepared(cache, folder := tmp_path / "cache")
     monkeypatch.setenv("KTOK_CACHE", str(folder))
-    return folder
+    yield folder
+    share_prepared(folder, cache)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+class InProcess:
+    """Runs tasks at once, since starting workers takes longer than most tests' builds."""
+
+    workers = 1
+
+    def __init__(self, *settings):
+        pass
+
+    def submit(self, task):
+        future = Future()
+        try:
+            future.set_result(pickle.loads(pickle.dumps(task))())
+        except ktok.KtokError as error:
+            future.set_exception(error)
+        return future
+
+    def start_early(self, *details):
+        pass
+
+    def close(self):
+        pass
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    monkeypatch.setattr(import_module("ktok.builder.build"), "LocalExecutor", InProcess)
 
 
 @pytest.fixture
@@ -55,13 +100,24 @@ def tokenizer(vocab):
 
 @pytest.fixture
 def build(tmp_path, vocab):
-    """Builds into a new folder, and opens it."""
+    """Builds into a new folder, and opens it. Workers are real if the test counts them, or runs code in them."""
     numbers = itertools.count()
 
     def run(*inputs, **settings):
         if not settings.get("build_vocab"):
             settings.setdefault("tokenizer", vocab)
-        settings.setdefault("workers", 1)
-        return ktok.open(ktok.build(inputs, tmp_path / f"built-{next(numbers)}", **settings).output)
+        with pytest.MonkeyPatch.context() as patch:
+            if not any(map(settings.get, ("workers", "map", "analyzer", "config"))):
+                patch.setattr(import_module("ktok.builder.build"), "LocalExecutor", InProcess)
+            result = ktok.build(inputs, tmp_path / f"built-{next(numbers)}", **{"workers": 1} | settings)
+        run.result = result
+        return ktok.open(result.output)
 
     return run
+
+
+@pytest.fixture(params=["kernel", "library"])
+def either_path(request, own_cache, monkeypatch):
+    monkeypatch.setattr(plan, "COMPILE_FROM_BYTES", 0)
+    monkeypatch.setenv("KTOK_KERNELS", "1" if request.param == "kernel" else "0")
+    return request.param

@@ -1,11 +1,14 @@
 """Helpers, and plain references that share no code with ktok."""
 
 import json
+import logging
+import os
 import random
 import subprocess
 import sys
 import time
 import unicodedata
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -114,6 +117,30 @@ def cli(*arguments, chunk_bytes=None, **options):
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def invoke(*arguments):
+    """The command in this process. An exception that would show as a traceback is raised."""
+    from click.testing import CliRunner
+
+    from ktok.cli.main import main
+
+    log = logging.getLogger("ktok")
+    try:
+        return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    finally:
+        log.handlers[:], log.propagate = [], True
+        log.setLevel(logging.NOTSET)
+
+
+@cache
+def checked(kernel):
+    """A kernel that raises IndexError where it reaches outside a buffer."""
+    os.environ["NUMBA_OPT"] = "0"
+    from ktok.native.compiling import compile_kernel
+    from ktok.native.kernel import MachineCode
+
+    return MachineCode(kernel, compile_kernel(kernel, check_bounds=True))
 
 
 def wait_until(condition, seconds=120):

@@ -27,7 +27,7 @@ from support import (
 import ktok
 from ktok.analyzers import NAMES
 from ktok.analyzers.base import Engine
-from ktok.analyzers.guards import Guarded
+from ktok.analyzers.guards import GuardedEngine
 from ktok.reader.summary import summarize
 
 DIRECT = """
@@ -226,7 +226,7 @@ def test_text_that_goes_missing_is_kept():
         def analyze(self, text):
             return [(word, "N") for word in text.split() if word != "반도체"]
 
-    [found] = Guarded(Forgetful(), respells=False).analyze_all(["올해 반도체 매출 증가"])
+    [found] = GuardedEngine(Forgetful(), respells=False).analyze_all(["올해 반도체 매출 증가"])
     assert found == [("올해", "N"), ("반도체", "RAW"), ("매출", "N"), ("증가", "N")]
 
 

@@ -12,8 +12,8 @@ from support import SAMPLES, cli, files_of, sentences, write_jsonl
 
 import ktok
 from ktok.builder import plan
-from ktok.builder.cache import CHUNKS, Cache
-from ktok.format import manifest
+from ktok.cache import CHUNKS, Cache
+from ktok.format import sealing
 from ktok.reader.verify import verify
 
 
@@ -95,7 +95,7 @@ def test_verify_finds_an_index_that_is_wrong_under_a_right_checksum(build):
     (data.path / name).write_bytes(raw := save(index | {"offsets": index["offsets"][::-1].copy()}))
     edited = data.manifest
     edited["files"][name] = {"bytes": len(raw), "sha256": hashlib.sha256(raw).hexdigest()}
-    (data.path / "manifest.json").write_bytes(manifest.to_json(edited | {"checksum": manifest.checksum(edited)}))
+    (data.path / "manifest.json").write_bytes(sealing.to_json(edited | {"checksum": sealing.checksum(edited)}))
     with pytest.raises(ktok.DatasetError, match=f"{name}: passages overlap"):
         verify(data.path)
 
@@ -123,7 +123,7 @@ def test_damage_to_the_output_and_to_every_cache_entry_is_mended(tmp_path, vocab
     ktok.build("a.jsonl", tokenizer=vocab, analyzer="mecab")
     clean, chance = files_of(tmp_path / "a.ktok"), random.Random(1)
     entries = list((tmp_path / "cache").glob("*/*/*"))
-    assert len({path.parent.parent for path in entries}) == 5
+    assert len({path.parent.parent for path in entries}) == 6
     for path in [*entries * 20, tmp_path / "a.ktok" / "default" / "shard-00000.safetensors"]:
         flip(path, chance)
     assert ktok.build("a.jsonl", tokenizer=vocab, analyzer="mecab").chunks_encoded == 1
@@ -133,7 +133,7 @@ def test_damage_to_the_output_and_to_every_cache_entry_is_mended(tmp_path, vocab
 def test_pruning_takes_the_oldest_and_spares_a_running_build(tmp_path):
     cache, keys = Cache(tmp_path), [f"{n:032x}" for n in range(4)]
     for age, key in enumerate(keys, 1):
-        cache.put(CHUNKS, key, b"x" * 84)
+        cache.put(CHUNKS, key, [b"x" * 84])
         os.utime(cache.path(CHUNKS, key), (age, age))
     (foreign := tmp_path / "chunks" / "00" / "notes.txt").write_text("mine")
     assert cache.prune(300) == 100 and not cache.path(CHUNKS, keys[0]).exists()
@@ -158,5 +158,7 @@ def test_a_cached_kernel_runs_without_numba(build, tmp_path, monkeypatch, own_ca
     for library in ("numba", "tokenizers", "transformers"):
         (tmp_path / "blocked" / f"{library}.py").write_text("raise ImportError")
     shutil.rmtree(own_cache / "chunks")
+    shutil.rmtree(own_cache / "tokens")
     monkeypatch.setattr(sys, "path", [str(tmp_path / "blocked"), *sys.path])
-    assert build(SAMPLES / "corpus.jsonl").dataset_id == expected.dataset_id
+    assert build(SAMPLES / "corpus.jsonl", workers=1).dataset_id == expected.dataset_id
+    assert build.result.summary["ran"] == {"read": {"kernel": 1}, "tokenize": {"kernel": 1}}

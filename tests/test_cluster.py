@@ -12,7 +12,7 @@ from support import cli, files_of, sentences, wait_until, write_jsonl
 import ktok
 from ktok.analyzers.engines.okt import Okt
 from ktok.builder import recipe
-from ktok.builder.cache import Cache
+from ktok.cache import Cache
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -73,7 +73,7 @@ def test_a_worker_that_differs_or_cannot_see_is_named(tmp_path, vocab, cluster, 
         in cli("build", "bad.jsonl", "--tokenizer", vocab, "--scheduler", cluster[0]).stderr
     )
     with monkeypatch.context() as patch, pytest.raises(ktok.KtokError, match=r"other library versions.*encoder"):
-        patch.setattr(recipe, "ENCODER_REVISION", 0)
+        patch.setattr(recipe, "code_digest", lambda *modules: "other")
         ktok.build("a.jsonl", tokenizer=vocab, scheduler=cluster[0])
 
     def progress(done, total):

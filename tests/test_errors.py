@@ -1,11 +1,32 @@
 """Mistakes give a clear error, and leave an earlier output whole."""
 
+import shutil
+
 import pytest
-from support import KLUE, KOBART, KOBERT, KOELECTRA, ROOT, SAMPLES, SHARED, cli, files_of, read_jsonl, write_jsonl
+from support import (
+    KLUE,
+    KOBART,
+    KOBERT,
+    KOELECTRA,
+    ROOT,
+    SAMPLES,
+    SHARED,
+    cli,
+    files_of,
+    invoke,
+    read_jsonl,
+    write_jsonl,
+)
 
 import ktok
 
 GOOD = b'{"text": "good"}\n'
+
+
+@pytest.fixture(scope="module")
+def baseline(tmp_path_factory, vocab):
+    (corpus := tmp_path_factory.mktemp("baseline") / "a.jsonl").write_bytes(GOOD)
+    return ktok.build(corpus, corpus.with_suffix(".ktok"), tokenizer=vocab).output
 
 
 @pytest.mark.parametrize(
@@ -44,15 +65,13 @@ GOOD = b'{"text": "good"}\n'
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_a_mistake(tmp_path, vocab, line, flags, code, message):
-    (tmp_path / "a.jsonl").write_bytes(GOOD)
-    ktok.build("a.jsonl", tokenizer=vocab)
-    before = files_of(tmp_path / "a.ktok")
+def test_a_mistake(tmp_path, vocab, baseline, in_process, line, flags, code, message):
+    shutil.copytree(baseline, tmp_path / "a.ktok")
     (tmp_path / "a.jsonl").write_bytes(GOOD + line)
-    done = cli("build", "a.jsonl", "--tokenizer", vocab, *flags)
-    assert (done.returncode, done.stdout) == (code, "")
+    done = invoke("build", "a.jsonl", "--tokenizer", vocab, *flags)
+    assert (done.exit_code, done.stdout) == (code, "")
     assert message in done.stderr
-    assert files_of(tmp_path / "a.ktok") == before
+    assert files_of(tmp_path / "a.ktok") == files_of(baseline)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.jsonl", "a.ktok"]
 
 

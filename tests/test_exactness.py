@@ -20,7 +20,7 @@ from support import (
 )
 
 import ktok
-from ktok.builder import plan
+from ktok.builder import plan, tasks
 from ktok.builder.packing import spill
 
 OKT = """
@@ -73,7 +73,8 @@ def test_the_size_of_chunks_and_buffers_changes_nothing(build, tmp_path, monkeyp
     corpus, settings = write_jsonl(tmp_path / "a.jsonl", records), {"layout": "packed", "max_length": 20, "keep": "n"}
     whole = build(corpus, rows_per_shard=7, **settings)
     monkeypatch.setattr(plan, "CHUNK_BYTES", 500)
-    monkeypatch.setattr(spill.Spill.__init__, "__defaults__", (100,))
+    monkeypatch.setattr(spill, "BUFFER_BYTES", 100)
+    monkeypatch.setattr(tasks, "BLOCK_BYTES", 100)
     assert build(corpus, rows_per_shard=7, **settings).dataset_id == whole.dataset_id
 
 

@@ -19,8 +19,9 @@ import pytest
 from support import cli, read_jsonl, shards_of, words_of, write_jsonl
 
 import ktok
-from ktok.sources.chunks import Chunk, Reading, Splitting
-from ktok.sources.files import read_chunk, split_file
+from ktok.sources.chunks import Chunk, ReadOptions, SplitOptions
+from ktok.sources.files import split_file
+from ktok.sources.formats import read_chunk
 from ktok.sources.values import as_date
 
 HEADER = ["id", "corp_code", "date", "text"]
@@ -108,12 +109,12 @@ def test_a_variant_gives_the_same_dataset(build, tmp_path, name):
 
 def rows_of(raw, name, chunk_bytes):
     found, line = [], 1
-    for chunk in split_file(io.BytesIO(raw), name, Splitting(chunk_bytes, 10_000, (), lambda note: None)):
+    for chunk in split_file(io.BytesIO(raw), name, SplitOptions(chunk_bytes, 10_000, (), lambda note: None)):
         if isinstance(chunk, Chunk):
             assert chunk.offset is None or raw[chunk.offset :].startswith(chunk.data)
-            line, rows = chunk.first_line or line, read_chunk(chunk.dialect, chunk.data, Reading(10_000))
+            line, rows = chunk.first_line or line, read_chunk(chunk.dialect, chunk.data, ReadOptions(10_000))
             found += [(line + number, row) for number, row in rows.rows]
-            line += rows.lines
+            line += rows.report.lines
     return found
 
 

@@ -110,8 +110,9 @@ def digests(folder):
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_a_recipe_gives_the_released_bytes(build, inputs, name):
+def test_a_recipe_gives_the_released_bytes(build, inputs, either_path, name):
     source, settings = RECIPES[name]
     if isinstance(source, Path) and not SHARED.exists():
         pytest.skip("needs the real corpora and tokenizers in ../shared")
     assert digests(build(source, **settings).path) == RELEASED[name]
+    assert either_path == "kernel" or "kernel" not in str(build.result.summary["ran"])

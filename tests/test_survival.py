@@ -52,6 +52,7 @@ def test_sigkill_at_twenty_moments(tmp_path, vocab, own_cache):
 
     for moment in range(20):
         shutil.rmtree(own_cache / "chunks")
+        shutil.rmtree(own_cache / "tokens")
         shutil.rmtree(output, ignore_errors=True)
         if moment % 2:
             shutil.copytree(tmp_path / "old", output)

@@ -1,7 +1,6 @@
 """Texts to tagged morphemes, with each distinct word or line analyzed once.
 
-Tagged text has a tab between a morpheme and its tag, a space between morphemes, and the text's own line
-breaks.
+Tagged text has a tab between a morpheme and its tag, a space between morphemes, and the text's own line breaks.
 """
 
 import re
@@ -11,8 +10,8 @@ from itertools import groupby, islice
 
 import msgspec
 
-from ktok.analyzers.base import Engine, Options, UnanalyzableError
-from ktok.analyzers.guards import PASSED_THROUGH, Guarded, lines_of
+from ktok.analyzers.base import Engine, EngineOptions, UnanalyzableError
+from ktok.analyzers.guards import PASSED_THROUGH, GuardedEngine, lines_of
 from ktok.analyzers.memo import Memo
 from ktok.errors import KtokError
 from ktok.tokenizing.types import INNER_SPACE
@@ -26,20 +25,20 @@ _TAG = re.compile(r"\t[^ \n]*")
 _MORPHEME = re.compile(r"([^ \t\n]+)\t([^ \n]*)")
 
 
-class Tagged(msgspec.Struct):
+class TaggedTexts(msgspec.Struct):
     texts: list[str]
     failures: dict[int, str]  # By the text's number.
 
 
 class Analysis:
-    def __init__(self, engine: type[Engine], options: Options, memo: Memo | None = None) -> None:
+    def __init__(self, engine: type[Engine], options: EngineOptions, memo: Memo | None = None) -> None:
         self._engine = engine
         self._options = options
         self._memo = memo
         self._recent: dict[str, str] = {}
         self._recent_size = 0
 
-    def tag(self, texts: list[str], working_on: Callable[[int], None] = lambda number: None) -> Tagged:
+    def tag(self, texts: list[str], working_on: Callable[[int], None] = lambda number: None) -> TaggedTexts:
         """`working_on` is told a text's number before each call of the analyzer."""
         if self._recent_size > RECENT_CHARACTERS:
             self._recent, self._recent_size = {}, 0
@@ -51,7 +50,7 @@ class Analysis:
                 first_use.setdefault(unit, number)
         errors = self._learn(first_use, working_on)
 
-        tagged = Tagged([], {})
+        tagged = TaggedTexts([], {})
         for number, lines in enumerate(split):
             if errors and (failed := [errors[unit] for units in lines for unit in units if unit in errors]):
                 tagged.failures[number], lines = failed[0], []
@@ -83,11 +82,11 @@ class Analysis:
         return errors
 
     @cached_property
-    def _guarded(self) -> Guarded:
+    def _guarded(self) -> GuardedEngine:
         engine = self._engine(self._options)
         if not engine.analyze("시험"):
             raise KtokError(f"{self._engine.__name__} starts but returns nothing. Reinstall it.")
-        return Guarded(engine, self._options.stem)
+        return GuardedEngine(engine, self._options.stem)
 
 
 def count_passed_through(tagged: str) -> int:

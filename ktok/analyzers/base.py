@@ -15,7 +15,7 @@ BEYOND_16_BITS = "[\U00010000-\U0010ffff]+"
 STUTTER = "(?P<unit>[가-힣]{1,3}?)(?P=unit){3,}"
 
 
-class Entry(NamedTuple):
+class UserWord(NamedTuple):
     """A line of a user dictionary."""
 
     word: str
@@ -23,9 +23,9 @@ class Entry(NamedTuple):
     score: float = 0.0
 
 
-class Options(NamedTuple):
+class EngineOptions(NamedTuple):
     stem: bool = False
-    dictionary: tuple[Entry, ...] = ()
+    dictionary: tuple[UserWord, ...] = ()
     heap_megabytes: int = 512
 
 
@@ -52,7 +52,7 @@ class Engine(ABC):
     chunk_bytes: ClassVar[int] = 512 << 10  # Some seconds of work.
 
     @abstractmethod
-    def __init__(self, options: Options) -> None: ...
+    def __init__(self, options: EngineOptions) -> None: ...
 
     @abstractmethod
     def analyze(self, text: str) -> list[Morpheme]:

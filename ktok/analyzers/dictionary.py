@@ -3,13 +3,13 @@
 import re
 import unicodedata
 
-from ktok.analyzers.base import Engine, Entry
+from ktok.analyzers.base import Engine, UserWord
 from ktok.errors import KtokError
 
 _LINE = re.compile(r"(?P<word>[^\t]+?)(?:\s*[\t ,]\s*(?P<tag>[A-Za-z][\w-]*)(?:[\t ,]+(?P<score>-?\d+\.?\d*))?)?")
 
 
-def parse_dictionary(text: str, path: str, engine: type[Engine]) -> tuple[Entry, ...]:
+def parse_dictionary(text: str, path: str, engine: type[Engine]) -> tuple[UserWord, ...]:
     """A word on each line, then optionally its tag, then optionally Kiwi's score."""
     assert engine.dictionary_tag
     tags, entries = engine.tags.split(), []
@@ -21,7 +21,7 @@ def parse_dictionary(text: str, path: str, engine: type[Engine]) -> tuple[Entry,
         if match and (match["tag"] or engine.dictionary_tag) in tags:
             word, tag = " ".join(match["word"].split()), match["tag"] or engine.dictionary_tag
             if re.fullmatch(engine.dictionary_entry, f"{word}\t{tag}"):
-                entries.append(Entry(word, tag, float(match["score"] or 0)))
+                entries.append(UserWord(word, tag, float(match["score"] or 0)))
                 continue
             cause = f"{engine.__name__} would ignore it: it takes only nouns of Hangul letters, with no spaces"
         else:

@@ -36,7 +36,7 @@ def lines_of(text: str) -> list[list[str]]:
     return [words for line in text.splitlines() if (words := line.split())]
 
 
-class Guarded:
+class GuardedEngine:
     def __init__(self, engine: Engine, respells: bool) -> None:
         self._engine = engine
         self._keeps_spelling = engine.keeps_spelling and not respells

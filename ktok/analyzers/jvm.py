@@ -9,7 +9,7 @@ from abc import abstractmethod
 from functools import cache
 from pathlib import Path
 
-from ktok.analyzers.base import Engine, Morpheme, Options, UnanalyzableError
+from ktok.analyzers.base import Engine, EngineOptions, Morpheme, UnanalyzableError
 from ktok.errors import KtokError
 
 FLAGS = (
@@ -28,7 +28,7 @@ MORE_HEAP = "Give Java more memory with --jvm-heap, in megabytes."
 class JavaEngine(Engine):
     libraries = ("konlpy",)
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: EngineOptions) -> None:
         import jpype
 
         self._java_exception = jpype.JException
@@ -50,7 +50,7 @@ class JavaEngine(Engine):
             raise failure(f"the analyzer raised {_describe(error)}") from None
 
     @abstractmethod
-    def _load(self, options: Options) -> None: ...
+    def _load(self, options: EngineOptions) -> None: ...
 
     @abstractmethod
     def _analyze(self, text: str) -> list[Morpheme]: ...

@@ -1,1 +1,1 @@
-"""Building a dataset: settings, plan, encode, cache, pack, and the executors."""
+"""Building a dataset: its settings, the plan, the tasks of workers, and packing."""

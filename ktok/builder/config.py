@@ -12,7 +12,7 @@ from ktok.analyzers import NAMES, engine_named
 from ktok.analyzers.guards import PASSED_THROUGH
 from ktok.builder.settings import DECLARATIONS, Settings, flag_of
 from ktok.errors import UsageError, install_extra, listing
-from ktok.sources.fields import NAME, collection_name_fault
+from ktok.format.names import COLLECTION_NAME, collection_name_fault
 
 DEFAULT_CONFIG = Path("ktok.toml")
 
@@ -60,6 +60,8 @@ def _read_config(path: Path) -> dict[str, Any]:
         parsed = _parse(name, value, key, f"{path}: ")
         if name == "inputs":
             parsed = tuple(_input_beside(path.parent, typed) for typed in parsed)
+        elif name == "map":
+            parsed = tuple(str(path.parent / os.path.expanduser(typed)) for typed in parsed)
         elif DECLARATIONS[name].is_path and (name != "tokenizer" or (path.parent / parsed).exists()):
             parsed = str(path.parent / os.path.expanduser(parsed))
         values[name] = parsed
@@ -68,7 +70,7 @@ def _read_config(path: Path) -> dict[str, Any]:
 
 def _input_beside(folder: Path, typed: str) -> str:
     name, _, path = typed.partition("=")
-    if path and NAME.fullmatch(name):
+    if path and COLLECTION_NAME.fullmatch(name):
         return f"{name}={_input_beside(folder, path)}"
     return typed if typed == "-" else str(folder / os.path.expanduser(typed))
 

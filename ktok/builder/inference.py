@@ -1,28 +1,32 @@
 """`ktok.encode`: a new text to the ids that a build would have given it."""
 
 import os
-from dataclasses import replace
+import threading
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from ktok.analyzers import engine_named
-from ktok.analyzers.analysis import Analysis
-from ktok.builder.job import Analyzing, fields_of
-from ktok.builder.packing.windows import Shape, cut_passages
-from ktok.builder.settings import Settings
-from ktok.builder.texts import TextEncoder
-from ktok.errors import KtokError, UsageError, listing
-from ktok.format.manifest import TOKENIZER, USER_DICT
+from ktok.batch import Batch, Report
+from ktok.builder.pipeline import pipeline_for
+from ktok.builder.settings import DECLARATIONS, Settings, flag_of
+from ktok.cache import Cache, default_folder
+from ktok.errors import DatasetError, KtokError, UsageError, listing
+from ktok.format.manifest import Manifest, Template
+from ktok.format.names import TOKENIZER, USER_DICT
+from ktok.format.tensors import offsets_of
 from ktok.reader import dataset as reader
 from ktok.reader.files import Files
 from ktok.sources.chunks import BadRecordError
-from ktok.sources.records import RecordReader
+from ktok.sources.fields import Fields, Row
+from ktok.sources.records import BatchBuilder
+from ktok.steps.base import Workspace
+from ktok.steps.cut import Shape
+from ktok.steps.rows import PassageWriter
 from ktok.tokenizing import loading, resolving
-from ktok.tokenizing.reference import reference_for
-from ktok.tokenizing.types import Template
+from ktok.tokenizing.cached import Encoders
 
 
 def encode(
@@ -43,48 +47,69 @@ def encode(
 
 @lru_cache(8)
 def _encoder(path: Path, dataset_id: str) -> "_DatasetEncoder":
-    return _DatasetEncoder(reader.Dataset(Files(path, dataset_id)))
+    return _DatasetEncoder(Files(path, dataset_id))
 
 
 class _DatasetEncoder:
-    def __init__(self, data: reader.Dataset) -> None:
-        self._data = data
-        self._settings = settings = Settings(**data.manifest["recipe"])
-        saved = [name for name in data.manifest["files"] if name.startswith(f"{TOKENIZER}/")]
-        loaded = loading.load_saved({Path(name).name: data._files.read(name) for name in saved})
-        resolved, definition, _ = resolving.resolve(loaded, [], False, settings.allow_special)
-        analyzing = Analyzing.of(settings, data._files.read(USER_DICT) if settings.user_dict else None)
-        self._analysis = analyzing and Analysis(engine_named(analyzing.name), analyzing.options)
-        reference = reference_for(definition)
-        finder = (lambda: reference) if settings.overflow == "sentence" else None
-        self._encoder = TextEncoder(reference, resolved, analyzing, finder)
-        plain = replace(settings, text={}, pair="pair" if settings.pair else None, label=None, keep=())
-        self._fields = fields_of(plain)
+    def __init__(self, files: Files) -> None:
+        self._data, self._manifest = reader.Dataset(files), files.manifest
+        self._settings = settings = _settings_of(files.manifest, self._data.path)
+        saved = {Path(name).name: files.read(name) for name in files.manifest.files if name.startswith(f"{TOKENIZER}/")}
+        tokenizer, definition, _ = resolving.resolve(loading.load_saved(saved), [], False, settings.allow_special)
+        # The manifest has each collection's template, which `encode` puts in the place of these.
+        templates = dict.fromkeys(["", *settings.template.values()], Template())
+        user_dict = files.read(USER_DICT) if settings.user_dict else None
+        self._pipeline = pipeline_for(settings, replace(tokenizer, templates=templates), (), user_dict)
+        self._lock = threading.Lock()  # A server may call from many threads, and the steps share their tools.
+        self._workspace = Workspace(Cache(default_folder()), settings.jvm_heap, keeps_results=False)
+        self._workspace.tool("encoders", lambda: Encoders(self._workspace.cache, tokenizer.digest, definition))
 
     def encode(self, text: object, pair: object, collection: str | None) -> list[list[int]]:
         if (pair is None) != (self._settings.pair is None):
             how = "with --pair, so pass pair=" if pair is None else "without --pair, so it takes no pair="
             raise UsageError(f"{self._data.path} was built {how}")
-        shape = self._shape(collection)
+        shape, batch = self._shape(collection), self._batch_of(text, pair)
+        assert self._pipeline.cut
+        cut = replace(self._pipeline.cut, max_lengths={"": shape.max_length}, templates={"": shape.template})
+        with self._lock:
+            for step in (*self._pipeline.steps, cut):
+                batch = step.apply(batch, self._workspace)
+        if batch.report.drops:
+            raise KtokError(batch.report.drops[0].cause)
+        assert batch.passages is not None
+        offsets = offsets_of(batch.passages.length)
+        ids = np.empty(offsets[-1], np.int64)
+        PassageWriter(batch, shape.template, None).write(batch.passages, ids, offsets[:-1])
+        return [ids[start:end].tolist() for start, end in pairwise(offsets)]
+
+    def _batch_of(self, text: object, pair: object) -> Batch:
+        for given in (text, pair):
+            if not isinstance(given, str | list | None):
+                raise UsageError("a text is a string or a list of strings")
+        builder = BatchBuilder(Fields(pair=None if pair is None else "pair"), Report(), reads_kinds=False)
         try:
-            record = RecordReader(self._fields, has_kind=True, is_filing=False).read({"text": text, "pair": pair})
-        except BadRecordError:
-            raise UsageError("a text is a string or a list of strings") from None
-        if self._analysis:
-            tagged = self._analysis.tag(record.strings())
-            if tagged.failures:
-                raise KtokError(listing(tagged.failures.values()))
-            record = record.with_strings(iter(tagged.texts))
-        firsts = None if record.first_segment is None else self._encoder.encode([[record.first_segment]])
-        passages = cut_passages(shape, self._encoder.encode([record.texts[""]]), firsts, np.ones(1, bool))
-        return [
-            [id for start, size in zip(starts, sizes) for id in passages.pool[start : start + size].tolist()]
-            for starts, sizes in zip(passages.piece_starts, passages.piece_sizes)
-        ]
+            builder.add(Row({"text": text, "pair": pair}), line=0)
+        except BadRecordError as error:
+            raise UsageError(str(error)) from None
+        return builder.finish()
 
     def _shape(self, collection: str | None) -> Shape:
-        entries = [self._data[name]._entry for name in ([collection] if collection else self._data)]
-        shapes = {(entry["max_length"], msgspec.convert(entry["template"], Template)) for entry in entries}
+        names = [self._data[collection].name] if collection else self._data
+        shapes = {Shape(info.max_length, info.template) for info in map(self._manifest.collections.__getitem__, names)}
         if len(shapes) > 1:
             raise UsageError(f"the collections differ in their passages. Pass collection=: {listing(self._data)}")
-        return Shape(*shapes.pop(), self._settings.overflow, self._settings.overlap)
+        return shapes.pop()
+
+
+def _settings_of(manifest: Manifest, path: Path) -> Settings:
+    """Refuses what a later release may have added, since the ids might then differ without a word."""
+    faults = [flag_of(name) for name in manifest.recipe if name not in DECLARATIONS]
+    for name in ("analyzer", "overflow", "normalize"):
+        if manifest.recipe.get(name) not in (None, *DECLARATIONS[name].metavar.split("|")):
+            faults.append(f"{flag_of(name)} {manifest.recipe[name]}")
+    if faults:
+        raise DatasetError(
+            f"{path} was built by ktok {manifest.versions.get('ktok')} with {listing(faults)}, which this release "
+            "does not know, so it cannot encode as the build did. Upgrade ktok."
+        )
+    return Settings(**manifest.recipe)

@@ -9,6 +9,8 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ktok.sources.objects import RecordSource
+
 Parser = Callable[[Any], Any]
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
@@ -20,6 +22,19 @@ def text(value: Any) -> str:
     if not isinstance(value, str) or not value.strip():
         raise ValueError("expected some text")
     return value
+
+
+def source(value: Any) -> Any:
+    return value if isinstance(value, RecordSource) else text(value)
+
+
+def function(value: Any) -> Any:
+    if callable(value):
+        return value
+    path, _, name = text(value).rpartition(":")
+    if not path or not name.isidentifier():
+        raise ValueError("expected FILE.py:FUNCTION, as in clean.py:mask")
+    return text(value)
 
 
 def field_name(value: Any) -> str:

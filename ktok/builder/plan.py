@@ -1,33 +1,30 @@
-"""Cut the inputs into tasks, run those that the cache lacks, and give back every entry in input order."""
+"""Cut the inputs into chunks, have workers encode them, and give back every batch in input order."""
 
 import logging
-from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections import Counter, deque
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-import msgspec
 import xxhash
 
-from ktok.analyzers import engine_named
-from ktok.builder.cache import CHUNKS, key_of
-from ktok.builder.entry import Entry
-from ktok.builder.executors import Executor, Pending
-from ktok.builder.job import Job, Span, Task
-from ktok.errors import KtokError
-from ktok.sources.chunks import REFUSED, BadFileError, Chunk, Splitting
+from ktok.batch import Batch
+from ktok.builder.settings import Progress
+from ktok.builder.tasks import EncodeChunk, EncodedChunk, FileRange, Surroundings
+from ktok.cache import key_of
+from ktok.errors import CHANGED, BadFileError, KtokError
+from ktok.executors import Executor, Pending
+from ktok.sources.chunks import REFUSED, Chunk, SplitOptions
 from ktok.sources.files import Member, split_file
 from ktok.sources.inputs import InputFile
+from ktok.steps.pipeline import Pipeline
 
 CHUNK_BYTES = 2 << 20
-# Below this, the reference is done sooner than a kernel is compiled.
+# Below this, the libraries are done sooner than kernels are compiled.
 COMPILE_FROM_BYTES = 4 << 20
 TASKS_AHEAD_PER_WORKER = 4
 
 log = logging.getLogger("ktok")
-
-Progress = Callable[[int, int], None]  # Bytes of input done, and in all.
 
 
 class Place(NamedTuple):
@@ -41,98 +38,116 @@ class Place(NamedTuple):
     def at(self, line: int | None) -> str:
         return self.shown if line is None else f"{self.shown}, line {self.line + line}"
 
-    def origin(self, line: int) -> str:
-        return f"{self.name}:{self.line + line}"
+
+class PlacedBatch(NamedTuple):
+    place: Place
+    key: str  # Of its chunk in the cache.
+    batch: Batch
 
 
-@dataclass
-class Step:
-    place: Place  # With line 0 where it follows from the step before.
-    work: Task | BadFileError
+class _Submitted(NamedTuple):
+    place: Place  # With line 0 where it follows from the chunk before.
+    key: str
+    outcome: Pending | BadFileError
     bytes_done: int
-    pending: Pending | None = None
 
 
 class Plan:
-    def __init__(self, files: list[InputFile], executor: Executor, max_rejects: int, progress: Progress) -> None:
+    def __init__(
+        self,
+        files: list[InputFile],
+        executor: Executor,
+        surroundings: Surroundings,
+        chunk_bytes: int | None,
+        max_rejects: int,
+        progress: Progress,
+    ) -> None:
         self.chunks_encoded = 0
         self.chunks_reused = 0
+        self.ran: dict[str, Counter[str]] = {}  # For each stage, the chunks that took each path.
+        self.imports: dict[str, str] = {}
+        self.compile_failure: str | None = None
+        self.surroundings = surroundings
         self._files = files
         self._sizes = [file.path.stat().st_size for file in files]
         self._executor = executor
+        self._chunk_bytes = chunk_bytes or CHUNK_BYTES
         self._max_rejects = max_rejects
         self._progress = progress
         self._noted: set[str] = set()
+        self._allow_compiling(sum(self._sizes))
 
-    def entries(self, job: Job) -> Iterator[tuple[Place, Entry]]:
-        steps, next_line, total = self._steps(job), 1, sum(self._sizes)
-        ahead: deque[Step] = deque()
+    def batches(self, pipeline: Pipeline) -> Iterator[PlacedBatch]:
+        submissions, next_line, total = self._submit_all(pipeline), 1, sum(self._sizes)
+        ahead: deque[_Submitted] = deque()
         self._progress(0, total)
         while True:
-            while len(ahead) <= TASKS_AHEAD_PER_WORKER * self._executor.workers and (step := next(steps, None)):
-                if isinstance(step.work, Task) and not job.cache.claim(CHUNKS, step.work.key):
-                    step.pending = self._executor.submit(step.work)
-                ahead.append(step)
+            while len(ahead) <= TASKS_AHEAD_PER_WORKER * self._executor.workers and (more := next(submissions, None)):
+                ahead.append(more)
             if not ahead:
                 self._progress(total, total)
                 return
-            step = ahead.popleft()
-            place = step.place._replace(line=step.place.line or next_line)
+            place, key, outcome, bytes_done = ahead.popleft()
+            place = place._replace(line=place.line or next_line)
             try:
-                entry = self._finish(step)
+                if isinstance(outcome, BadFileError):
+                    raise outcome
+                batch = self._take_in(outcome.result())
             except BadFileError as error:
                 raise KtokError(f"{place.at(error.line)}: {error}") from None
-            next_line = place.line + entry.lines
-            yield place, entry
-            self._progress(min(step.bytes_done, total - 1), total)
+            next_line = place.line + batch.report.lines
+            yield PlacedBatch(place, key, batch)
+            self._progress(min(bytes_done, total - 1), total)
 
-    def _finish(self, step: Step) -> Entry:
-        task = step.work
-        if not isinstance(task, Task):
-            raise task
-        cache = task.job.cache
-        if step.pending:
-            step.pending.result()
-        raw, is_reused = cache.get(CHUNKS, task.key), step.pending is None
-        if raw is None:  # Damaged, or removed since.
-            self._executor.submit(task).result()
-            raw, is_reused = cache.get(CHUNKS, task.key), False
-        if raw is None:
-            raise KtokError(f"what a worker wrote to the cache at {cache.root} cannot be read back. Check the disk.")
-        self.chunks_reused += is_reused
-        self.chunks_encoded += not is_reused
-        return msgspec.msgpack.decode(raw, type=Entry)
+    def give_up_compiling(self, failure: str | None) -> None:
+        if failure:
+            self.compile_failure = self.compile_failure or failure
+            self.surroundings = self.surroundings._replace(may_compile=False)
 
-    def _steps(self, job: Job) -> Iterator[Step]:
-        job_key, total, done, unpacked = job.key(), sum(self._sizes), 0, 0
+    def _allow_compiling(self, known_bytes: int) -> None:
+        if known_bytes >= COMPILE_FROM_BYTES and not self.compile_failure:
+            self.surroundings = self.surroundings._replace(may_compile=True)
+
+    def _take_in(self, encoded: EncodedChunk) -> Batch:
+        if encoded.is_reused:
+            self.chunks_reused += 1
+        else:
+            self.chunks_encoded += 1
+        for stage, path in encoded.paths.items():
+            self.ran.setdefault(stage, Counter())[path] += 1
+        self.give_up_compiling(encoded.compile_failure)
+        for module, digest in encoded.batch.report.imports.items():
+            if self.imports.setdefault(module, digest) != digest:
+                raise KtokError(f"{module}: {CHANGED}")
+        return encoded.batch
+
+    def _submit_all(self, pipeline: Pipeline) -> Iterator[_Submitted]:
+        pipeline_key, done, unpacked = key_of([work.key for work in (pipeline.read, *pipeline.steps)]), 0, 0
         for file, size in zip(self._files, self._sizes):
-            for place, chunk, position in self._chunks(file, job):
+            path = str(file.path.resolve())
+            for place, chunk, position in self._chunks(file, pipeline):
                 if isinstance(chunk, BadFileError):
-                    yield Step(place, chunk, done)
+                    yield _Submitted(place, "", chunk, done)
                     return
-                unpacked += len(chunk.data)
-                digest, has_kind = xxhash.xxh3_128_hexdigest(chunk.data), file.collection is not None
-                data: bytes | Span = chunk.data
+                self._allow_compiling(unpacked := unpacked + len(chunk.data))
+                digest = xxhash.xxh3_128_hexdigest(chunk.data)
+                data: bytes | FileRange = chunk.data
                 if chunk.offset is not None and not file.is_copy:
-                    data = Span(str(file.path.resolve()), chunk.offset, len(chunk.data), digest)
-                key = key_of(job_key, chunk.dialect, digest, has_kind)
-                may_compile = max(total, unpacked) >= COMPILE_FROM_BYTES
-                yield Step(place, Task(job, key, chunk.dialect, data, has_kind, may_compile), done + position)
+                    data = FileRange(path, chunk.offset, len(chunk.data), digest)
+                key = key_of(pipeline_key, chunk.dialect, digest, file.collection is None)
+                task = EncodeChunk(self.surroundings, pipeline, key, chunk.dialect, data, file.collection)
+                yield _Submitted(place, key, self._executor.submit(task), done + position)
                 if chunk.dialect == REFUSED and not self._max_rejects:
                     return  # The build fails there, and the rest of that record may be endless.
             done += size
 
-    def _chunks(self, file: InputFile, job: Job) -> Iterator[tuple[Place, Chunk | BadFileError, int]]:
-        splitting = Splitting(
-            engine_named(job.analyzing.name).chunk_bytes if job.analyzing else CHUNK_BYTES,
-            job.reading.max_record_bytes,
-            tuple(name for names in job.fields.texts.values() for name in names),
-            partial(self._note, file),
-        )
+    def _chunks(self, file: InputFile, pipeline: Pipeline) -> Iterator[tuple[Place, Chunk | BadFileError, int]]:
+        read, note = pipeline.read, partial(self._note, file)
+        options = SplitOptions(self._chunk_bytes, read.options.max_record_bytes, read.fields.text_fields, note)
         place = Place(file.shown, file.name, file.collection, 1)
         with file.path.open("rb") as stream:
             try:
-                for item in split_file(stream, file.name, splitting):
+                for item in split_file(stream, file.name, options):
                     if isinstance(item, Member):
                         place = Place(file.shown + item.inner_name, file.name + item.inner_name, file.collection, 1)
                         continue
@@ -143,7 +158,7 @@ class Plan:
             except BadFileError as error:
                 yield place, error, 0
         if place.line:
-            self._note(file, "it holds no record")
+            note("it holds no record")
 
     def _note(self, file: InputFile, message: str) -> None:
         if (note := f"{file.shown}: {message}") not in self._noted:  # --build-vocab reads everything twice.

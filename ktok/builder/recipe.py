@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import os
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -12,96 +13,114 @@ import xxhash
 
 from ktok.analyzers import engine_named
 from ktok.builder.settings import DECLARATIONS, DEFAULT_TOKENIZER, Settings, flag_of
+from ktok.code_digest import code_digest
 from ktok.errors import DatasetError, KtokError, UsageError
-from ktok.format import manifest
+from ktok.format import sealing
+from ktok.format.manifest import InputInfo
+from ktok.format.names import MANIFEST
+from ktok.libraries import library_versions
 from ktok.sources.inputs import InputFile
+from ktok.sources.mapping import MapFunction, changed_modules
 from ktok.tokenizing.identity import identify
 from ktok.version import __version__
-
-# Raise this when the same chunk and settings would give another cache entry.
-ENCODER_REVISION = 1
 
 
 @dataclass(frozen=True)
 class Recipe:
     settings: Settings
-    files: dict[str, bytes]  # Of --map, --user-dict and --companies, read once.
+    # What the settings name, read once.
+    maps: tuple[MapFunction, ...]
+    user_dict: bytes | None
+    companies: bytes | None
     described: dict[str, Any]  # As the manifest has it, with digests in place of paths.
     versions: dict[str, str]
 
     @classmethod
     def of(cls, settings: Settings) -> "Recipe":
-        described = {name: getattr(settings, name) for name, d in DECLARATIONS.items() if d.in_recipe}
-        paths = {"user_dict": settings.user_dict, "companies": settings.companies}
-        if settings.map:
-            paths["map"], function = split_map(settings.map)
-        files = {name: _read(name, path) for name, path in paths.items() if path}
-        described |= {name: f"sha256:{hashlib.sha256(raw).hexdigest()}" for name, raw in files.items()}
-        if settings.map:
-            described["map"] += f":{function}"
+        maps = tuple(map(_map_function, settings.map))
+        user_dict = _read("user_dict", settings.user_dict) if settings.user_dict else None
+        companies = _read("companies", settings.companies) if settings.companies else None
+        described = {name: getattr(settings, name) for name, declared in DECLARATIONS.items() if declared.in_recipe}
+        described["map"] = " ".join(f"{_digest(function.code)}:{function.name}" for function in maps) or None
+        described["user_dict"], described["companies"] = _digest(user_dict), _digest(companies)
         if not settings.build_vocab:
             described["tokenizer"] = identify(settings.tokenizer or DEFAULT_TOKENIZER)
-        return cls(settings, files, json.loads(json.dumps(described)), library_versions(settings.analyzer))
+        return cls(settings, maps, user_dict, companies, json.loads(json.dumps(described)), versions(settings.analyzer))
+
+    @property
+    def map_folder(self) -> str:
+        """The manifest gives the paths of imported modules from here, so that a project may move."""
+        return next((os.path.dirname(function.path) for function in self.maps if function.path), os.getcwd())
 
 
-def split_map(typed: str) -> tuple[str, str]:
-    path, _, function = typed.rpartition(":")
-    if not path or not function.isidentifier():
-        raise UsageError(f"--map is {typed!r}: expected FILE.py:FUNCTION, as in clean.py:mask")
-    return path, function
+def versions(analyzer: str | None) -> dict[str, str]:
+    # The encoder's digest tells apart two commits that have one version number.
+    found = {"ktok": __version__, "encoder": code_digest("ktok.builder.pipeline")[:12]}
+    found["unicode"] = unicodedata.unidata_version
+    libraries = ("tokenizers", "transformers", "sentencepiece", *(engine_named(analyzer).libraries if analyzer else ()))
+    for name, version in library_versions(*libraries):
+        if version is None:
+            raise KtokError(f"a build needs {name}. Install ktok with its dependencies.")
+        found[name] = version
+    return found
 
 
-def library_versions(analyzer: str | None) -> dict[str, str]:
-    versions = {"ktok": __version__, "encoder": str(ENCODER_REVISION), "unicode": unicodedata.unidata_version}
-    for name in (
-        "tokenizers",
-        "transformers",
-        "sentencepiece",
-        *(engine_named(analyzer).libraries if analyzer else ()),
-    ):
-        try:
-            versions[name] = version(name)
-        except PackageNotFoundError:
-            raise KtokError(f"a build needs {name}. Install ktok with its dependencies.") from None
-    return versions
-
-
-def describe_input(file: InputFile) -> dict[str, Any]:
+def describe_input(file: InputFile) -> InputInfo:
     with file.path.open("rb") as stream:
         digest = hashlib.file_digest(stream, xxhash.xxh3_128)
-        return {"name": file.name, "collection": file.collection, "bytes": stream.tell(), "xxh3": digest.hexdigest()}
+        return InputInfo(file.name, file.collection, stream.tell(), digest.hexdigest())
 
 
-def changes(output: Path, recipe: Recipe, inputs: list[dict[str, Any]]) -> list[str]:
+def changes(output: Path, recipe: Recipe, inputs: list[InputInfo]) -> list[str]:
     """Why `output` is not what this build would write. Empty if it is."""
     try:
-        old = manifest.read(output)
+        old = sealing.typed(sealing.read(output), output)
     except DatasetError as error:
-        return [str(error) if (output / manifest.MANIFEST).exists() else f"{output} is not built yet"]
+        return [str(error) if (output / MANIFEST).exists() else f"{output} is not built yet"]
     found = [
-        f"{flag_of(name)} changed from {before} to {after}"
-        for name, before, after in _differences(old.get("recipe", {}), recipe.described)
+        f"{flag_of(name)} changed from {_spelled(old.recipe.get(name))} to {_spelled(recipe.described.get(name))}"
+        for name in _differing(old.recipe, recipe.described)
     ]
     found += [
-        f"{name} changed from version {before} to {after}"
-        for name, before, after in _differences(old.get("versions", {}), recipe.versions)
+        f"{name} changed from version {_spelled(old.versions.get(name))} to {_spelled(recipe.versions.get(name))}"
+        for name in _differing(old.versions, recipe.versions)
     ]
-    if old.get("inputs") != inputs:
-        before, after = ({entry["name"]: entry for entry in side} for side in (old.get("inputs", []), inputs))
-        found += [
-            f"the input {name} {'is new' if name not in before else 'changed' if name in after else 'is gone'}"
-            for name, _, _ in _differences(before, after)
-        ] or ["the inputs are in another order"]
-    return found or list(manifest.checksum_faults(output))
+    imports = {os.path.normpath(os.path.join(recipe.map_folder, path)): digest for path, digest in old.imports.items()}
+    found += [f"{os.path.basename(path)}, which --map imports, changed" for path in changed_modules(imports)]
+    if old.inputs != inputs:
+        found += _input_changes(old.inputs, inputs) or ["the inputs are in another order"]
+    return found or list(sealing.checksum_faults(output))
 
 
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[tuple[str, str, str]]:
-    def spell(value: Any) -> str:
-        if isinstance(value, dict) and value:
-            return " ".join(f"{name}={item}" if name else str(item) for name, item in value.items())
-        return "its default" if value in (None, {}, []) else json.dumps(value, ensure_ascii=False)
+def _input_changes(old: list[InputInfo], new: list[InputInfo]) -> list[str]:
+    def change(name: str) -> str:
+        if name not in before:
+            return "is new"
+        return "changed" if name in after else "is gone"
 
-    return [(n, spell(old.get(n)), spell(new.get(n))) for n in old | new if old.get(n) != new.get(n)]
+    before, after = ({file.name: file for file in side} for side in (old, new))
+    return [f"the input {name} {change(name)}" for name in _differing(before, after)]
+
+
+def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    return [name for name in old | new if old.get(name) != new.get(name)]
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, dict) and value:
+        return " ".join(f"{name}={item}" if name else str(item) for name, item in value.items())
+    return "its default" if value in (None, {}, []) else json.dumps(value, ensure_ascii=False)
+
+
+def _map_function(given: str | Callable[..., Any]) -> MapFunction:
+    if not isinstance(given, str):
+        return MapFunction.of_callable(given)
+    path, _, name = given.rpartition(":")
+    return MapFunction(name, _read("map", path), os.path.abspath(os.path.expanduser(path)))
+
+
+def _digest(content: bytes | None) -> str | None:
+    return None if content is None else f"sha256:{hashlib.sha256(content).hexdigest()}"
 
 
 def _read(name: str, path: str) -> bytes:

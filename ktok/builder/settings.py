@@ -1,5 +1,6 @@
 """Every setting of a build, declared once. The CLI, the config file and `ktok.build` take them from here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ MORPHEMES = "Morphemes"
 FILINGS = "DART filings"
 CLEANING = "Cleaning and bad records"
 RUNNING = "Make, CI and clusters"
+
+Progress = Callable[[int, int], None]  # Told the bytes of input done, and their total.
 
 
 class Declaration(NamedTuple):
@@ -53,8 +56,8 @@ def _running(default: Any, parse: p.Parser, metavar: str, help: str, section: st
 # fmt: off
 @dataclass(frozen=True)
 class Settings:
-    inputs: tuple[str, ...] = _setting(
-        (), "", p.several(p.text), "[NAME=]PATH...", "", in_recipe=False, is_path=True)
+    inputs: tuple[Any, ...] = _setting(  # As typed, or records in memory.
+        (), "", p.several(p.source), "[NAME=]PATH...", "", in_recipe=False, is_path=True)
 
     output: str | None = _setting(
         None, EVERYDAY, p.text, "DIR", "Where to write. Default: ./<first input's stem>.ktok",
@@ -120,9 +123,9 @@ class Settings:
 
     strip_html: bool = _switch(CLEANING, "Remove HTML tags and decode entities in text fields.")
     dedup: bool = _switch(CLEANING, "Drop exact repeats within a collection.")
-    map: str | None = _setting(
-        None, CLEANING, p.text, "FILE.py:FUNCTION", "Run on each record: a dict in, a dict or None out.",
-        is_path=True)
+    map: tuple[str | Callable[..., Any], ...] = _setting(
+        (), CLEANING, p.several(p.function), "FILE.py:FUNCTION",
+        "Run on each record: a dict in; a dict, a list of them or None out.", repeatable=True, is_path=True)
     max_rejects: int = _running(0, p.whole(0), "N", "Let this many bad records into rejects.jsonl.", CLEANING)
     max_record_bytes: int = _setting(
         128 << 20, CLEANING, p.size, "N", "Refuse a larger record, unpacked. Default: 128MB.")

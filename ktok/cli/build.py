@@ -1,6 +1,8 @@
 """`ktok build`. Its options are made from the declared settings."""
 
+import gc
 import logging
+import os
 import sys
 from contextlib import closing
 from typing import Any
@@ -10,7 +12,7 @@ import click
 import ktok
 from ktok.builder.settings import DECLARATIONS, EVERYDAY, RUNNING, Settings, flag_of
 from ktok.cli.progress import ProgressDisplay
-from ktok.cli.report import summary_text
+from ktok.cli.report import paths_text, summary_text
 from ktok.cli.terminal import Notices, say, say_json
 
 EXAMPLES = """\b
@@ -50,7 +52,8 @@ def _options() -> list[click.Parameter]:
             names = ["-o", flag] if name == "output" else [flag]
             listed = f"{', '.join(names)} {declared.metavar}"
             has_default = default not in (None, 0, (), {}) and "Default:" not in declared.help
-            help = declared.help + f" Default: {default}." * has_default + " Repeatable." * declared.repeatable
+            help = f"{declared.help} Default: {default}." if has_default else declared.help
+            help = f"{help} Repeatable." if declared.repeatable else help
             options.append(SectionedOption(names, declared.section, listed, help=help, multiple=declared.repeatable))
         else:  # A switch has an opposite, to overrule a config file.
             opposite = f"--no-{flag[2:]}"
@@ -76,6 +79,9 @@ def build(inputs: tuple[str, ...], as_json: bool, quiet: bool, **given: Any) -> 
     A PATH is a file, a folder, a glob, or - for standard input: JSONL, JSON, CSV, TSV, xlsx, Parquet, plain
     text or DART originals, packed or not. NAME= puts its records into the collection NAME.
     """
+    # Both shorten the start: numpy's threads would spin for nothing, and imports make no garbage.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
     log = logging.getLogger("ktok")
     log.handlers[:], log.propagate = [Notices()], False
     log.setLevel(logging.WARNING if quiet else logging.INFO)
@@ -95,5 +101,7 @@ def build(inputs: tuple[str, ...], as_json: bool, quiet: bool, **given: Any) -> 
     elif result.changes:
         say(summary_text(result.summary, result.output), err=True)
         say(f"Chunks: {result.chunks_encoded:,} encoded, {result.chunks_reused:,} from the cache", err=True)
+        if result.summary["ran"]:
+            say(paths_text(result.summary["ran"]), err=True)
     else:
         say(f"{result.output} is up to date.", err=True)

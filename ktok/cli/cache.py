@@ -12,7 +12,7 @@ from ktok.errors import UsageError
 @click.option("--cache-size", metavar="SIZE", help="What --prune leaves. Default: nothing.")
 def cache(prune: bool, cache_size: str | None) -> None:
     """Show the cache, or prune it."""
-    from ktok.builder.cache import KINDS, Cache, default_folder
+    from ktok.cache import KINDS, Cache, default_folder
 
     store = Cache(default_folder())
     if cache_size and not prune:

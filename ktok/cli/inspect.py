@@ -1,5 +1,6 @@
 """`ktok show`, `ktok stats` and `ktok verify`."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -67,13 +68,15 @@ def stats(folder: Path, as_json: bool, picture: Path | None) -> None:
 def verify(folder: Path) -> None:
     """Check every file's checksum, and the index."""
     from ktok.reader import verify
+    from ktok.reader.dataset import files_of
 
     data = verify.verify(folder)
-    say(f"{folder} is whole: {counted(len(data.manifest['files']) + 1, 'file')} and every index checked.")
+    say(f"{folder} is whole: {counted(len(files_of(data).manifest.files) + 1, 'file')} and every index checked.")
 
 
 def _decoded(data: "ktok.Dataset", names: list[str], by: str, value: Any) -> list[dict[str, Any]]:
-    from ktok.format.manifest import TOKENIZER
+    from ktok.format.names import TOKENIZER
+    from ktok.reader.dataset import files_of
     from ktok.tokenizing.reference import decode
 
     found = {name: numbers for name in names if (numbers := _passages(data[name], by, value)) is not None}
@@ -85,7 +88,7 @@ def _decoded(data: "ktok.Dataset", names: list[str], by: str, value: Any) -> lis
         sizes = listing(f"{name} has {len(data[name]) if by == 'passage' else data[name].records:,}" for name in names)
         raise UsageError(f"there is no {by} {value}. {known.get(by, f'They count from 0, and {sizes}')}.")
     passages = [_describe(data, data[name], number) for name, numbers in found.items() for number in numbers]
-    texts = decode(data._files.read(f"{TOKENIZER}/tokenizer.json"), [passage["ids"] for passage in passages])
+    texts = decode(files_of(data).read(f"{TOKENIZER}/tokenizer.json"), [passage["ids"] for passage in passages])
     return [passage | {"text": text} for passage, text in zip(passages, texts)]
 
 
@@ -105,11 +108,14 @@ def _passages(collection: "ktok.Collection", by: str, value: Any) -> list[int] |
 
 
 def _describe(data: "ktok.Dataset", collection: "ktok.Collection", passage: int) -> dict[str, Any]:
+    from ktok.reader.collection import stored
+
     record, columns = collection.record_of(passage), {}
-    for name, column in collection._entry["columns"].items():
-        cell = collection.column(name)[record if column["level"] == "record" else passage]
-        columns[name] = cell if isinstance(cell, str) else cell.item() if cell == cell else None
-    if data.classes and collection._entry["labelled"]:
+    for name, column in stored(collection).info.columns.items():
+        cell = collection.column(name)[record if column.level == "record" else passage]
+        value = cell if isinstance(cell, str) else cell.item()
+        columns[name] = None if isinstance(value, float) and math.isnan(value) else value
+    if data.classes and stored(collection).info.labelled:
         columns["label"] = data.classes[int(collection.column("label")[record])]
     place = {"collection": collection.name, "passage": passage, "record": record}
     return place | {"columns": columns, "ids": collection[passage].tolist()}

@@ -1,5 +1,6 @@
 """The summary and the statistics, as text."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -29,11 +30,20 @@ def summary_text(summary: dict[str, Any], path: object) -> str:
     return "\n".join(lines + [f"Warning: {shown(warning)}" for warning in summary["warnings"]])
 
 
+def paths_text(ran: dict[str, dict[str, int]]) -> str:
+    """Whether a kernel or a library did each stage, with the number of chunks where both did."""
+
+    def spelled(paths: dict[str, int]) -> str:
+        return " and ".join(f"{path} ({chunks:,})" if len(paths) > 1 else path for path, chunks in paths.items())
+
+    return "Ran: " + ", ".join(f"{stage} by {spelled(paths)}" for stage, paths in ran.items())
+
+
 def charts(figures: dict[str, Any]) -> Iterator[tuple[str, Bars]]:
     """A collection's histograms, for the terminal and for the picture."""
 
     def bins(key: str) -> Bars:
-        return [(f"{b['from']}" + f"-{b['to']}" * (b["to"] > b["from"]), b["count"]) for b in figures[key]]
+        return [(f"{b['from']}-{b['to']}" if b["to"] > b["from"] else f"{b['from']}", b["count"]) for b in figures[key]]
 
     candidates = {
         "Passages by length": bins("length_histogram"),
@@ -61,7 +71,8 @@ def statistics_text(statistics: dict[str, Any], path: object) -> str:
     ):
         if key in statistics:
             keys = statistics[key]
-            blocks.append(f"Companies with {title}: {len(keys):,}" + f" ({shown(listing(keys, 10))})" * bool(keys))
+            examples = f" ({shown(listing(keys, 10))})" if keys else ""
+            blocks.append(f"Companies with {title}: {len(keys):,}{examples}")
     return "\n\n".join(blocks)
 
 
@@ -69,7 +80,8 @@ def _histogram(bars: Bars, is_whole: bool) -> str:
     """Shares are given only where the bars make up a whole."""
     most, total = max(1, *(count for _, count in bars)), max(1, sum(count for _, count in bars))
     rows = [
-        [f"  {label}", f"{n:,}", f"{n / total:.0%}" * is_whole, "#" * -(-n * BAR_WIDTH // most)] for label, n in bars
+        [f"  {label}", f"{n:,}", f"{n / total:.0%}" if is_whole else "", "#" * math.ceil(n * BAR_WIDTH / most)]
+        for label, n in bars
     ]
     return table(rows, left=(0, 3))
 

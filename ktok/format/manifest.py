@@ -1,110 +1,147 @@
-"""manifest.json, and the names of the files that it lists."""
+"""What manifest.json holds, as typed values. Fields are written in the order in which they stand here.
 
-import hashlib
-import json
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+A key that a field lacks is ignored, and a field that the file lacks gets its default. So a counter may be added
+to a report, and older datasets still show.
+"""
 
-from ktok.errors import DatasetError, listing
+from dataclasses import dataclass, field, is_dataclass
+from functools import cache
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
-FORMAT_VERSION = 1
-KNOWN_FEATURES: frozenset[str] = frozenset()
-
-MANIFEST = "manifest.json"
-GROUPS = "groups.json"
-REJECTS = "rejects.jsonl"
-DUPLICATES = "duplicates.jsonl"
-UNMATCHED = "unmatched.jsonl"
-USER_DICT = "user-dict.txt"
-TOKENIZER = "tokenizer"
-TOP_LEVEL_NAMES = (MANIFEST, GROUPS, REJECTS, DUPLICATES, UNMATCHED, USER_DICT, TOKENIZER)
-INDEX = "index.safetensors"
-COLUMNS = "columns.safetensors"
-
-REBUILD = "Copy the dataset again, or run `ktok build` again."
-
-Manifest = dict[str, Any]
-
-_REQUIRED_KEYS = {"dataset_id": str, "files": dict, "collections": dict, "pad_id": int, "vocab_size": int}
+Value = TypeVar("Value")
 
 
-def to_json(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False, indent=1).encode() + b"\n"
+@dataclass(frozen=True)
+class Template:
+    """The special tokens of `prefix A suffix`, or of `prefix A middle B suffix`."""
+
+    prefix: tuple[int, ...] = ()
+    middle: tuple[int, ...] = ()
+    suffix: tuple[int, ...] = ()
+    token_types: tuple[int, int] = (0, 0)
+    middle_of_first_type: int = 0
+
+    @property
+    def ids(self) -> tuple[int, ...]:
+        return self.prefix + self.middle + self.suffix
 
 
-def seal(body: Manifest) -> Manifest:
-    """Add the format's own keys. The id covers what a reader sees; the checksum covers the rest too."""
-    content = {key: body[key] for key in ("files", "collections", "classes", "pad_id", "special_ids")}
-    manifest = {
-        "format": "ktok",
-        "format_version": FORMAT_VERSION,
-        "required_features": [],
-        "dataset_id": hashlib.sha256(to_json(content)).hexdigest()[:32],
-        **body,
-    }
-    return {**manifest, "checksum": checksum(manifest)}
+@dataclass(frozen=True)
+class ColumnInfo:
+    type: str  # int64, float64 or string.
+    level: str  # record or passage.
 
 
-def checksum(manifest: Manifest) -> str:
-    return hashlib.sha256(to_json({k: v for k, v in manifest.items() if k != "checksum"})).hexdigest()
+@dataclass(frozen=True)
+class ShardInfo:
+    file: str
+    rows: int
 
 
-def read(folder: Path) -> Manifest:
-    try:
-        raw = (folder / MANIFEST).read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
-        cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
-        raise DatasetError(f"{folder} is not a ktok dataset: {cause}. Make one with `ktok build`.") from None
-    return parse(raw, folder / MANIFEST)
+@dataclass(frozen=True)
+class CollectionInfo:
+    record_set: str  # The same for collections that share record numbers.
+    labelled: bool
+    max_length: int
+    records: int
+    passages: int
+    tokens: int
+    template: Template
+    columns: dict[str, ColumnInfo]
+    shards: list[ShardInfo]
+
+    @property
+    def rows(self) -> int:
+        return sum(shard.rows for shard in self.shards)
 
 
-def parse(raw: bytes, path: Path) -> Manifest:
-    try:
-        manifest = json.loads(raw)
-    except ValueError as error:
-        raise DatasetError(f"{path} is damaged: {error}. {REBUILD}") from None
-    if not isinstance(manifest, dict) or manifest.get("format") != "ktok":
-        raise DatasetError(f"{path} is not the manifest of a ktok dataset.")
-    version = manifest.get("format_version")
-    if version != FORMAT_VERSION:
-        raise DatasetError(
-            f"{path} has format version {version}, and this ktok reads version {FORMAT_VERSION}. "
-            "Upgrade ktok to read a newer format."
-        )
-    if unknown := sorted(set(manifest.get("required_features", ())) - KNOWN_FEATURES):
-        raise DatasetError(f"{path} needs features that this ktok lacks: {listing(unknown)}. Upgrade ktok.")
-    for key, kind in _REQUIRED_KEYS.items():
-        if not isinstance(manifest.get(key), kind):
-            raise DatasetError(f"{path} is damaged: it has no {key}. {REBUILD}")
-    for name, entry in manifest["files"].items():
-        if name.startswith("/") or ".." in name.split("/") or not {"bytes", "sha256"} <= set(entry):
-            raise DatasetError(f"{path} is damaged: its entry for {name} is not valid. {REBUILD}")
-    return manifest
+@dataclass(frozen=True)
+class CollectionReport:
+    empty_records: int = 0
+    text_tokens: int = 0
+    tokens_cut: int = 0
+    unknown_tokens: int = 0
+    dropped_characters: int = 0
+    typed_controls: int = 0
+    passed_through: int = 0
+    unknown_words: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def unknown_rate(self) -> float:
+        return self.unknown_tokens / max(1, self.text_tokens)
+
+    @property
+    def cut_rate(self) -> float:
+        return self.tokens_cut / max(1, self.text_tokens)
 
 
-def check_sizes(folder: Path, manifest: Manifest) -> None:
-    for name, entry in manifest["files"].items():
-        path = folder / name
-        try:
-            size = path.stat().st_size
-        except FileNotFoundError:
-            raise DatasetError(f"{path} is missing. {REBUILD}") from None
-        if size != entry["bytes"]:
-            fault = "truncated" if size < entry["bytes"] else "damaged"
-            raise DatasetError(f"{path} is {fault}: it has {size:,} of {entry['bytes']:,} bytes. {REBUILD}")
+@dataclass(frozen=True)
+class UnmatchedNames:
+    names: int = 0
+    commonest: list[str] = field(default_factory=list)
 
 
-def checksum_faults(folder: Path) -> Iterator[str]:
-    found = read(folder)
-    path = folder / MANIFEST
-    if found.get("checksum") != checksum(found) or path.read_bytes() != to_json(found):
-        yield f"{path} does not match its checksum"
-        return
-    for name, entry in found["files"].items():
-        try:
-            with (folder / name).open("rb") as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() != entry["sha256"]:
-                    yield f"{folder / name} does not match its checksum"
-        except FileNotFoundError:
-            yield f"{folder / name} is missing"
+@dataclass(frozen=True)
+class BuildReport:
+    rejects: int = 0
+    duplicates: int = 0
+    filtered: int = 0
+    filings: int = 0
+    filings_without_code: int = 0
+    no_section: int = 0
+    html: int = 0
+    bigkinds: int = 0
+    odd_dates: int = 0
+    surrogates: int = 0
+    section_titles: list[str] = field(default_factory=list)
+    unknown_companies: UnmatchedNames = UnmatchedNames()
+    ambiguous_companies: UnmatchedNames = UnmatchedNames()
+    collections: dict[str, CollectionReport] = field(default_factory=dict)
+
+    def of(self, collection: str) -> CollectionReport:
+        return self.collections.get(collection, CollectionReport())
+
+
+@dataclass(frozen=True)
+class InputInfo:
+    name: str
+    collection: str | None
+    bytes: int
+    xxh3: str
+
+
+@dataclass(frozen=True)
+class FileInfo:
+    bytes: int
+    sha256: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    recipe: dict[str, Any] = field(default_factory=dict)  # Settings by name, with digests in place of paths.
+    versions: dict[str, str] = field(default_factory=dict)
+    inputs: list[InputInfo] = field(default_factory=list)
+    imports: dict[str, str] = field(default_factory=dict)  # Of --map: digests, by their paths from its folder.
+    chunks: int = 0
+    pad_id: int
+    vocab_size: int
+    special_ids: dict[str, int] = field(default_factory=dict)
+    classes: list[str] | None = None
+    collections: dict[str, CollectionInfo]
+    report: BuildReport = BuildReport()
+    files: dict[str, FileInfo] = field(default_factory=dict)
+
+
+def from_json(kind: type[Value], value: Any) -> Value:
+    """Raises TypeError or AttributeError if the value has another structure."""
+    container, parts = get_origin(kind), get_args(kind)
+    if is_dataclass(kind):
+        value = kind(**{name: from_json(hint, value[name]) for name, hint in _hints(kind).items() if name in value})
+    elif container is dict:
+        value = {key: from_json(parts[1], item) for key, item in value.items()}
+    elif container in (list, tuple):
+        value = container(from_json(parts[0], item) for item in value)
+    return value
+
+
+_hints = cache(get_type_hints)

@@ -5,12 +5,14 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ktok.errors import DatasetError, UsageError, listing
-from ktok.format import manifest
+from ktok.format import sealing
 from ktok.format.locks import locked
+from ktok.format.manifest import FileInfo, Manifest
+from ktok.format.names import MANIFEST
 
 
 class Staging:
@@ -22,23 +24,21 @@ class Staging:
         self.scratch = self.root / "scratch"
         self._new = self.root / "new"
         self._old = self.root / "old"
-        self._files: dict[str, dict[str, Any]] = {}
+        self._files: dict[str, FileInfo] = {}
 
-    def write(self, name: str, blocks: Iterable[bytes]) -> None:
-        digest, size = hashlib.sha256(), 0
-        path = self._new / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
-            for block in blocks:
-                digest.update(block)
-                size += file.write(block)
-            file.flush()
-            os.fsync(file.fileno())
-        self._files[name] = {"bytes": size, "sha256": digest.hexdigest()}
+    def path_of(self, name: str) -> Path:
+        return self._new / name
 
-    def publish(self, body: manifest.Manifest) -> manifest.Manifest:
-        sealed = manifest.seal({**body, "files": dict(sorted(self._files.items()))})
-        self.write(manifest.MANIFEST, [manifest.to_json(sealed)])
+    def write(self, name: str, blocks: Iterable[bytes | memoryview]) -> None:
+        self.add(name, write_file(self.path_of(name), blocks))
+
+    def add(self, name: str, file: FileInfo) -> None:
+        """A file that another process wrote at `path_of(name)`."""
+        self._files[name] = file
+
+    def publish(self, manifest: Manifest) -> None:
+        sealed = sealing.seal(replace(manifest, files=dict(sorted(self._files.items()))))
+        self.write(MANIFEST, [sealing.to_json(sealed)])
         for folder, _, _ in os.walk(self._new):
             _sync(folder)
         check_replaceable(self.output)  # A file may have been put there since the build began.
@@ -46,7 +46,6 @@ class Staging:
             self.output.rename(self._old)
         self._new.rename(self.output)
         _sync(self.output.parent)
-        return sealed
 
     def sweep(self) -> None:
         """Remove this staging folder. A build that stopped between its two renames gets them undone."""
@@ -54,6 +53,18 @@ class Staging:
             self._old.rename(self.output)
         if self.root.exists():
             shutil.rmtree(self.root)
+
+
+def write_file(path: Path, blocks: Iterable[bytes | memoryview]) -> FileInfo:
+    digest, size = hashlib.sha256(), 0
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        for block in blocks:
+            digest.update(block)
+            size += file.write(block)
+        file.flush()
+        os.fsync(file.fileno())
+    return FileInfo(size, digest.hexdigest())
 
 
 @contextmanager
@@ -86,7 +97,7 @@ def check_replaceable(output: Path) -> None:
     if not any(output.iterdir()):
         return
     try:
-        known = {manifest.MANIFEST, *manifest.read(output)["files"]}
+        known = {MANIFEST, *sealing.read(output)["files"]}
     except DatasetError:
         raise UsageError(
             f"the output {output} is neither empty nor a dataset that this ktok can read, "

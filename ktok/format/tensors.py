@@ -22,14 +22,14 @@ _ALIGNMENT = 8
 class Tensor(NamedTuple):
     dtype: str
     shape: tuple[int, ...]
-    blocks: Iterable[bytes]
+    blocks: Iterable[bytes | memoryview]
 
     @classmethod
     def of(cls, array: Array) -> "Tensor":
         return cls(array.dtype.name, array.shape, [array.tobytes()])
 
 
-def serialize(tensors: dict[str, Tensor]) -> Iterator[bytes]:
+def serialize(tensors: dict[str, Tensor]) -> Iterator[bytes | memoryview]:
     """The bytes of a file. Wider types come first, which keeps every tensor aligned."""
     names = sorted(tensors, key=lambda name: (-np.dtype(tensors[name].dtype).itemsize, name))
     header, end = {}, 0

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ktok.errors import listing
-from ktok.format import manifest
+from ktok.format import sealing
 from ktok.reader.collection import Collection
 from ktok.reader.files import Files
 
@@ -18,15 +18,15 @@ class Dataset(Mapping[str, Collection]):
         self._files = files
 
     def __getitem__(self, name: str) -> Collection:
-        if name not in self.manifest["collections"]:
+        if name not in self._files.manifest.collections:
             raise KeyError(f"{self.path} has no collection {name!r}. It has: {listing(self)}")
         return Collection(self._files, name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.manifest["collections"])
+        return iter(self._files.manifest.collections)
 
     def __len__(self) -> int:
-        return len(self.manifest["collections"])
+        return len(self._files.manifest.collections)
 
     def __repr__(self) -> str:
         return f"<ktok.Dataset {self.path}: {listing(self)}>"
@@ -41,7 +41,7 @@ class Dataset(Mapping[str, Collection]):
 
     @property
     def manifest(self) -> dict[str, Any]:
-        return self._files.manifest
+        return self._files.document
 
     @property
     def groups(self) -> list[str]:
@@ -51,22 +51,27 @@ class Dataset(Mapping[str, Collection]):
     @property
     def classes(self) -> list[str] | None:
         """The class names, in the order of their numbers."""
-        return self.manifest["classes"]
+        return self._files.manifest.classes
 
     @property
     def pad_id(self) -> int:
-        return self.manifest["pad_id"]
+        return self._files.manifest.pad_id
 
     @property
     def vocab_size(self) -> int:
-        return self.manifest["vocab_size"]
+        return self._files.manifest.vocab_size
 
 
 def open(path: str | os.PathLike[str]) -> Dataset:
     """Open a dataset. Files are checked for their size now, and mapped when they are first read."""
     folder = Path(path).expanduser().absolute()
-    found = manifest.read(folder)
-    manifest.check_sizes(folder, found)
-    files = Files(folder, found["dataset_id"])
-    files.manifest = found
+    document = sealing.read(folder)
+    files = Files(folder, document["dataset_id"])
+    files.document = document
+    sealing.check_sizes(folder, files.manifest)
     return Dataset(files)
+
+
+def files_of(data: Dataset) -> Files:
+    """For ktok's other packages: the dataset's files and its typed manifest."""
+    return data._files

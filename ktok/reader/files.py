@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ktok.errors import DatasetError
-from ktok.format import manifest
+from ktok.format import sealing
+from ktok.format.manifest import Manifest
+from ktok.format.names import GROUPS, MANIFEST
 from ktok.format.tensors import Array, map_tensors
 
 MOST_MAPS = 8192
@@ -32,7 +34,7 @@ class Build:
                 folder = os.open(self.path, os.O_RDONLY)
                 stack.callback(os.close, folder)
                 opener = partial(os.open, dir_fd=folder)
-                with open(manifest.MANIFEST, "rb", opener=opener) as file:
+                with open(MANIFEST, "rb", opener=opener) as file:
                     self._check_id(file)
                 wanted = stack.enter_context(open(name, "rb", opener=opener))
             except FileNotFoundError:
@@ -46,12 +48,12 @@ class Build:
             try:
                 return map_tensors(file.fileno())
             except (ValueError, KeyError, TypeError) as error:
-                raise DatasetError(f"{self.path / name} is damaged: {error}. {manifest.REBUILD}") from None
+                raise DatasetError(f"{self.path / name} is damaged: {error}. {sealing.REBUILD}") from None
 
     def _check_id(self, file: BinaryIO) -> None:
         status = os.fstat(file.fileno())
         if self._checked != (status.st_ino, status.st_ctime_ns):
-            found = manifest.parse(file.read(), self.path / manifest.MANIFEST)["dataset_id"]
+            found = sealing.parse(file.read(), self.path / MANIFEST)["dataset_id"]
             if found != self.dataset_id:
                 raise DatasetError(
                     f"{self.path} was rebuilt after it was opened: its dataset_id was {self.dataset_id} "
@@ -78,9 +80,13 @@ class Files:
             return file.read()
 
     @cached_property
-    def manifest(self) -> dict[str, Any]:
-        return json.loads(self.read(manifest.MANIFEST))
+    def document(self) -> sealing.Document:
+        return json.loads(self.read(MANIFEST))
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return sealing.typed(self.document, self.build.path)
 
     @cached_property
     def groups(self) -> list[str]:
-        return json.loads(self.read(manifest.GROUPS))
+        return json.loads(self.read(GROUPS))

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ktok.format.tensors import Array
-from ktok.reader.collection import Collection
-from ktok.reader.dataset import Dataset
-from ktok.reader.summary import company_coverage, has_news_and_filings, summarize
+from ktok.reader.collection import Collection, stored
+from ktok.reader.dataset import Dataset, files_of
+from ktok.reader.summary import company_coverage, summary_with
 
 BINS = 10
 MOST_LABELS = 30
@@ -18,15 +18,16 @@ SAMPLED_BATCHES = 2000
 
 
 def statistics(data: Dataset) -> dict[str, Any]:
-    summary = summarize(data)
+    coverage = company_coverage(data)
+    summary = summary_with(data, coverage)
     for name, figures in summary["collections"].items():
-        words = data.manifest["report"]["collections"][name]["unknown_words"]
+        words = files_of(data).manifest.report.of(name).unknown_words
         figures |= _describe(data[name], data.classes)
         figures["unknown_words"] = [
             {"word": unicodedata.normalize("NFC", word), "count": count} for word, count in words.items()
         ]
-    if has_news_and_filings(data):
-        news, filings = company_coverage(data)
+    if coverage:
+        news, filings = coverage
         summary["news_without_filings"] = [data.groups[number] for number in np.flatnonzero(news & ~filings)]
         summary["filings_without_news"] = [data.groups[number] for number in np.flatnonzero(filings & ~news)]
     return summary
@@ -35,7 +36,7 @@ def statistics(data: Dataset) -> dict[str, Any]:
 def _describe(collection: Collection, classes: list[str] | None) -> dict[str, Any]:
     lengths = collection.lengths
     texts = np.asarray(collection.column("text_length"))[np.asarray(collection.column("window_start")) == 0]
-    sizes = collection._group_sizes()[np.unique(collection._memberships()[1])]
+    sizes = stored(collection).group_sizes()[np.unique(stored(collection).memberships()[1])]
     coverage = np.percentile(texts, [95, 99], method="inverted_cdf").tolist() if len(texts) else [0, 0]
     return {
         "length_histogram": _even_bins(lengths, 1, collection.max_length),
@@ -45,7 +46,7 @@ def _describe(collection: Collection, classes: list[str] | None) -> dict[str, An
         "batch_padding": _batch_padding(lengths),
         "passages_per_group": _doubling_bins(sizes),
         "labels": _label_balance(np.asarray(collection.column("label")), classes)
-        if collection._entry["labelled"]
+        if stored(collection).info.labelled
         else [],
     }
 

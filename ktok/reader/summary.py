@@ -1,15 +1,17 @@
 """What a build made and what deserves a second look, as plain data."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import asdict
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ktok.errors import counted, listing
-from ktok.format.manifest import DUPLICATES, REJECTS, UNMATCHED
+from ktok.format.manifest import CollectionInfo, CollectionReport, Manifest
+from ktok.format.names import DUPLICATES, REJECTS, UNMATCHED
 from ktok.format.tensors import Array
-from ktok.reader.collection import Collection
-from ktok.reader.dataset import Dataset
+from ktok.reader.collection import Collection, stored
+from ktok.reader.dataset import Dataset, files_of
 
 HIGH_UNKNOWN_RATE = 0.03
 LOW_FILL = 0.5
@@ -39,110 +41,118 @@ _COLLECTION_NOTES = {
 }
 
 
-def rate(figures: dict[str, Any], figure: str) -> float:
-    return figures[figure] / max(1, figures["text_tokens"])
+class Coverage(NamedTuple):
+    """For each company, whether it has passages outside the filings, and whether it has them in filings."""
+
+    news: Array
+    filings: Array
+
+
+def company_coverage(data: Dataset) -> Coverage | None:
+    """None unless the dataset has both filings and something else."""
+    if len({_holds_filings(collection) for collection in data.values()}) < 2:
+        return None
+    coverage = Coverage(*np.zeros((2, len(data.groups)), bool))
+    for collection in data.values():
+        side = coverage.filings if _holds_filings(collection) else coverage.news
+        side |= stored(collection).group_sizes() > 0
+    return coverage
 
 
 def summarize(data: Dataset) -> dict[str, Any]:
-    report = data.manifest["report"]
-    collections = {name: _figures(data[name], report["collections"][name]) for name in data}
-    notes = [note.format(report[key]) for key, note in _BUILD_NOTES.items() if report[key]]
-    notes += [
-        f"{name}: {note.format(figures[key])}"
-        for name, figures in collections.items()
-        for key, note in _COLLECTION_NOTES.items()
-        if figures[key]
-    ]
-    news, filings = company_coverage(data)
+    return summary_with(data, company_coverage(data))
+
+
+def summary_with(data: Dataset, coverage: Coverage | None) -> dict[str, Any]:
+    manifest = files_of(data).manifest
+    report = manifest.report
+    notes = list(_messages(_BUILD_NOTES, report))
+    notes += [f"{name}: {note}" for name in data for note in _messages(_COLLECTION_NOTES, report.of(name))]
     if data.classes:
         notes.append(f"Classes, numbered from 0: {listing(data.classes)}")
     return {
         "path": str(data.path),
         "dataset_id": data.dataset_id,
-        "bytes": sum(file["bytes"] for file in data.manifest["files"].values()),
+        "bytes": sum(file.bytes for file in manifest.files.values()),
         "vocab_size": data.vocab_size,
         "groups": len(data.groups),
-        "groups_with_both": int((news & filings).sum()) if has_news_and_filings(data) else None,
-        **{key: report[key] for key in ("rejects", "duplicates", "filtered")},
-        "collections": collections,
+        "groups_with_both": int((coverage.news & coverage.filings).sum()) if coverage else None,
+        "rejects": report.rejects,
+        "duplicates": report.duplicates,
+        "filtered": report.filtered,
+        "collections": {name: _figures(info, report.of(name)) for name, info in manifest.collections.items()},
         "notes": notes,
-        "warnings": [*_build_warnings(data), *_collection_warnings(data, collections)],
+        "warnings": [*_build_warnings(manifest, coverage), *_collection_warnings(data, manifest)],
     }
 
 
-def holds_filings(collection: Collection) -> bool:
+def _holds_filings(collection: Collection) -> bool:
     return collection.name == "dart" or "receipt_no" in collection.columns
 
 
-def has_news_and_filings(data: Dataset) -> bool:
-    return len({holds_filings(collection) for collection in data.values()}) == 2
+def _messages(by_counter: dict[str, str], report: object) -> Iterator[str]:
+    return (message.format(count) for counter, message in by_counter.items() if (count := getattr(report, counter)))
 
 
-def company_coverage(data: Dataset) -> tuple[Array, Array]:
-    """For each company, whether it has passages outside the filings, and whether it has them in filings."""
-    covered = np.zeros((2, len(data.groups)), bool)
-    for collection in data.values():
-        covered[int(holds_filings(collection))] |= collection._group_sizes() > 0
-    return covered[0], covered[1]
-
-
-def _figures(collection: Collection, counted: dict[str, Any]) -> dict[str, Any]:
-    entry = collection._entry
-    rows = sum(shard["rows"] for shard in entry["shards"])
+def _figures(info: CollectionInfo, report: CollectionReport) -> dict[str, Any]:
     return {
-        **{key: entry[key] for key in ("max_length", "records", "passages", "tokens")},
-        **{key: value for key, value in counted.items() if key != "unknown_words"},
-        "unknown_rate": rate(counted, "unknown_tokens"),
-        "cut_rate": rate(counted, "tokens_cut"),
-        "fill": entry["tokens"] / max(1, rows * entry["max_length"]),
-        "shards": len(entry["shards"]),
+        "max_length": info.max_length,
+        "records": info.records,
+        "passages": info.passages,
+        "tokens": info.tokens,
+        **{counter: count for counter, count in asdict(report).items() if counter != "unknown_words"},
+        "unknown_rate": report.unknown_rate,
+        "cut_rate": report.cut_rate,
+        "fill": _fill(info),
+        "shards": len(info.shards),
     }
 
 
-def _build_warnings(data: Dataset) -> Iterator[str]:
-    report, recipe = data.manifest["report"], data.manifest["recipe"]
-    yield from (warning.format(report[key]) for key, warning in _BUILD_WARNINGS.items() if report[key])
-    if report["no_section"]:
+def _fill(info: CollectionInfo) -> float:
+    return info.tokens / max(1, info.rows * info.max_length)
+
+
+def _build_warnings(manifest: Manifest, coverage: Coverage | None) -> Iterator[str]:
+    report, section = manifest.report, manifest.recipe.get("section")
+    yield from _messages(_BUILD_WARNINGS, report)
+    if report.no_section:
         yield (
-            f"--section {recipe['section']!r} matches no title in {report['no_section']:,} of "
-            f"{counted(report['filings'], 'filing')}, which have no passage. "
-            f"Their titles include: {listing(report['section_titles'], 12)}"
+            f"--section {section!r} matches no title in {report.no_section:,} of "
+            f"{counted(report.filings, 'filing')}, which have no passage. "
+            f"Their titles include: {listing(report.section_titles, 12)}"
         )
-    if recipe["section"] and not report["filings"]:
+    if section and not report.filings:
         yield "--section matches nothing: it selects within DART originals, and the input has none."
-    if report["filings_without_code"] and not recipe["companies"]:
+    if report.filings_without_code and not manifest.recipe.get("companies"):
         yield (
             f"Exchange filings have no company code, so these are grouped by name: "
-            f"{report['filings_without_code']:,}. Resolve the names with --companies CORPCODE.zip."
+            f"{report.filings_without_code:,}. Resolve the names with --companies CORPCODE.zip."
         )
-    for cause in ("unknown", "ambiguous"):
-        if names := (found := report[f"{cause}_companies"])["names"]:
+    for cause, unmatched in (("unknown", report.unknown_companies), ("ambiguous", report.ambiguous_companies)):
+        if unmatched.names:
             yield (
-                f"{counted(names, f'{cause} company name')} got no group: {listing(found['commonest'], 5)}. "
-                f"{UNMATCHED} lists them; give the company code instead."
+                f"{counted(unmatched.names, f'{cause} company name')} got no group: "
+                f"{listing(unmatched.commonest, 5)}. {UNMATCHED} lists them; give the company code instead."
             )
-    news, filings = company_coverage(data)
-    if has_news_and_filings(data) and filings.any() and not (news & filings).any():
+    if coverage and coverage.filings.any() and not (coverage.news & coverage.filings).any():
         yield "No company has both news and filings. Name the field with --group, and match names with --companies."
 
 
-def _collection_warnings(data: Dataset, collections: dict[str, dict[str, Any]]) -> Iterator[str]:
-    recipe, bare = data.manifest["recipe"], []
-    for name, figures in collections.items():
-        template = data[name]._entry["template"]
-        if not template["prefix"] + template["middle"] + template["suffix"]:
-            bare.append(name)
-        labels = np.asarray(data[name].column("label") if data[name]._entry["labelled"] else [])
+def _collection_warnings(data: Dataset, manifest: Manifest) -> Iterator[str]:
+    setting = manifest.recipe.get
+    for name, info in manifest.collections.items():
+        labels = np.asarray(data[name].column("label") if info.labelled else [])
         if labels.dtype.kind == "f" and len(labels) and not (labels % 1).any():
             yield f"{name}: labels such as {labels[0]} are read as scores. If they are classes, list them in --classes."
-        if figures["unknown_rate"] > HIGH_UNKNOWN_RATE:
-            remedy = "Lower --min-count, or raise --vocab-size." if recipe["build_vocab"] else REMEDY_FOR_UNKNOWN
-            yield f"{name}: {figures['unknown_rate']:.1%} of the tokens are unknown. {remedy}"
-        if figures["passages"] and figures["fill"] < LOW_FILL and recipe["layout"] == "padded":
+        if (unknown_rate := manifest.report.of(name).unknown_rate) > HIGH_UNKNOWN_RATE:
+            remedy = "Lower --min-count, or raise --vocab-size." if setting("build_vocab") else REMEDY_FOR_UNKNOWN
+            yield f"{name}: {unknown_rate:.1%} of the tokens are unknown. {remedy}"
+        if info.passages and _fill(info) < LOW_FILL and setting("layout") == "padded":
             yield (
-                f"{name}: rows are only {figures['fill']:.0%} full. "
+                f"{name}: rows are only {_fill(info):.0%} full. "
                 "Save disk with --layout packed or a lower --max-length, or join strings with --merge."
             )
-    if bare and not recipe["template"] and (recipe["pair"] or not recipe["build_vocab"]):
-        example = "<s> $A </s> $B </s>" if recipe["pair"] else "<s> $A </s>"
+    lacks_special_tokens = any(not info.template.ids for info in manifest.collections.values())
+    if lacks_special_tokens and not setting("template") and (setting("pair") or not setting("build_vocab")):
+        example = "<s> $A </s> $B </s>" if setting("pair") else "<s> $A </s>"
         yield f"This tokenizer adds no special tokens. If the model expects some, set --template, as in '{example}'."

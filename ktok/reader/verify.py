@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from ktok.errors import DatasetError
-from ktok.format import manifest
+from ktok.format import sealing
+from ktok.format.names import COLUMNS, INDEX
 from ktok.format.tensors import Array
 from ktok.reader import dataset
-from ktok.reader.collection import Collection
+from ktok.reader.collection import Collection, stored
 
 
 def verify(folder: Path) -> dataset.Dataset:
-    faults = list(manifest.checksum_faults(folder))
+    faults = list(sealing.checksum_faults(folder))
     if not faults:
         data = dataset.open(folder)
         faults = [
@@ -23,44 +24,43 @@ def verify(folder: Path) -> dataset.Dataset:
             if not holds
         ]
     if faults:
-        raise DatasetError("\n".join([*faults, manifest.REBUILD]))
+        raise DatasetError("\n".join([*faults, sealing.REBUILD]))
     return data
 
 
 def _invariants(data: dataset.Dataset, collection: Collection) -> Iterator[tuple[str, str, object]]:
     """A file, a fault, and whether the file is free of it."""
-    entry, index, width = collection._entry, collection._index, collection.max_length
-    file = f"{collection.name}/{manifest.INDEX}"
+    info, index, width = stored(collection).info, stored(collection).index, collection.max_length
+    file = f"{collection.name}/{INDEX}"
     offsets, lengths, members = index["offsets"], index["lengths"], index["group_records"]
     sized = len(offsets) == len(lengths) == len(collection)
     yield file, "the number of passages differs from the manifest's", sized
     if not sized:
         return
-    rows = sum(shard["rows"] for shard in entry["shards"])
-    yield file, "the number of tokens differs from the manifest's", lengths.sum() == entry["tokens"]
+    yield file, "the number of tokens differs from the manifest's", lengths.sum() == info.tokens
     yield file, "a passage crosses a row", np.all((lengths > 0) & (offsets % width + lengths <= width))
     yield file, "passages overlap", np.all(offsets[1:] >= offsets[:-1] + lengths[:-1])
-    yield file, "a passage lies outside the shards", np.all((offsets >= 0) & (offsets < rows * width))
+    yield file, "a passage lies outside the shards", np.all((offsets >= 0) & (offsets < info.rows * width))
     yield file, "bad record_offsets", _spans(index["record_offsets"], collection.records, len(collection))
     yield file, "bad group_offsets", _spans(index["group_offsets"], len(data.groups), len(members))
     yield file, "a group has an unknown record", np.all((members >= 0) & (members < collection.records))
 
-    for name, column in entry["columns"].items():
-        wanted = collection.records if column["level"] == "record" else len(collection)
+    for name, column in info.columns.items():
+        wanted = collection.records if column.level == "record" else len(collection)
         fault = f"column {name} has the wrong length"
-        yield f"{collection.name}/{manifest.COLUMNS}", fault, len(collection.column(name)) == wanted
+        yield f"{collection.name}/{COLUMNS}", fault, len(collection.column(name)) == wanted
 
     first_row = 0
-    for shard in entry["shards"]:
-        tensors = data._files.build.map(shard["file"])
-        ids, count, full = tensors["input_ids"], shard["rows"], entry["shards"][0]["rows"]
-        shaped = ids.shape == (count, width) and (count == full or shard is entry["shards"][-1])
-        yield shard["file"], "the wrong shape", shaped and count <= full
-        yield shard["file"], "an id outside the vocabulary", 0 <= ids.min() <= ids.max() < data.vocab_size
+    for shard in info.shards:
+        tensors = dataset.files_of(data).build.map(shard.file)
+        ids, count, full = tensors["input_ids"], shard.rows, info.shards[0].rows
+        shaped = ids.shape == (count, width) and (count == full or shard is info.shards[-1])
+        yield shard.file, "the wrong shape", shaped and count <= full
+        yield shard.file, "an id outside the vocabulary", 0 <= ids.min() <= ids.max() < data.vocab_size
         start, end = np.searchsorted(offsets, [first_row * width, (first_row + count) * width])
         rows_used = (offsets[start:end] // width - first_row).clip(0)
         agree = np.array_equal(np.bincount(rows_used, lengths[start:end], count), tensors["lengths"])
-        yield shard["file"], "its row lengths differ from the index", agree
+        yield shard.file, "its row lengths differ from the index", agree
         first_row += count
 
 

@@ -5,20 +5,16 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
-from ktok.errors import KtokError
+from ktok.batch import Report
+from ktok.errors import BadFileError
+
+MOST_RECORDS = 1 << 15  # In a chunk, where they can be counted beforehand. It bounds memory when records are tiny.
 
 
 class BadRecordError(Exception):
     """One record cannot be used. The message gives the cause and the remedy, and the builder the place."""
-
-
-class BadFileError(KtokError):
-    """Reading cannot go on, since it is unclear where the next record starts."""
-
-    def __init__(self, message: str, line: int | None = None) -> None:
-        super().__init__(message)
-        self.line = line  # Counted from the start of the chunk at fault.
 
 
 class Dialect(msgspec.Struct, frozen=True):
@@ -29,6 +25,7 @@ class Dialect(msgspec.Struct, frozen=True):
     delimiter: str = ""
     quoted: bool = False
     file_stem: str = ""
+    keeps_empty_rows: bool = False
 
 
 class Chunk(NamedTuple):
@@ -39,7 +36,7 @@ class Chunk(NamedTuple):
     sheet: str = ""
 
 
-class Reading(msgspec.Struct, frozen=True):
+class ReadOptions(msgspec.Struct, frozen=True):
     """The settings that `read` obeys."""
 
     max_record_bytes: int
@@ -48,7 +45,7 @@ class Reading(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Splitting:
+class SplitOptions:
     """The settings that `split` obeys."""
 
     chunk_bytes: int
@@ -59,11 +56,10 @@ class Splitting:
 
 @dataclass
 class Rows:
-    """A chunk's rows, each with its line counted from 0, and the number of lines that the chunk spans."""
+    """A chunk's rows, each with its line counted from 0."""
 
     rows: list[tuple[int, dict[str, Any] | BadRecordError]] = field(default_factory=list)
-    lines: int = 0
-    tally: list[str] = field(default_factory=list)  # Things noticed, for the summary.
+    report: Report = field(default_factory=Report)
 
 
 REFUSED = Dialect("refused")  # A chunk whose data is the cause of one bad record.
@@ -83,14 +79,14 @@ def after_last_line(buffer: bytearray, end: int) -> int:
 def cut(
     blocks: Iterator[bytes],
     dialect: Dialect,
-    splitting: Splitting,
+    options: SplitOptions,
     offset: int | None,
     first_line: int = 1,
     last_boundary: Callable[[bytearray, int], int] = after_last_line,
 ) -> Iterator[Chunk]:
     """Cut at the last record boundary within the chunk size. Appending changes only the last chunk."""
-    buffer, reach, line = bytearray(), splitting.chunk_bytes, first_line or None
-    limit = max(splitting.max_record_bytes + 2, reach)
+    buffer, reach, line = bytearray(), options.chunk_bytes, first_line or None
+    limit = max(options.max_record_bytes + 2, reach)
     while True:
         while len(buffer) <= reach and (block := next(blocks, None)) is not None:
             buffer += block
@@ -98,6 +94,8 @@ def cut(
         if not buffer:
             return
         if end:
+            if crowded_from := _end_of_lines(buffer, end, MOST_RECORDS):
+                end = last_boundary(buffer, crowded_from) or end
             with memoryview(buffer) as view:
                 data = bytes(view[:end])
             del buffer[:end]
@@ -106,13 +104,19 @@ def cut(
             reach = min(2 * reach, limit)
             continue
         elif last_boundary is after_last_line:
-            yield Chunk(REFUSED, too_large(splitting.max_record_bytes).encode(), None, line)
+            yield Chunk(REFUSED, too_large(options.max_record_bytes).encode(), None, line)
             end = _skip_line(buffer, blocks)
         else:
             raise BadFileError(
-                f"a quote or bracket is never closed, or {too_large(splitting.max_record_bytes)}", (line or 1) - 1
+                f"a quote or bracket is never closed, or {too_large(options.max_record_bytes)}", (line or 1) - 1
             )
-        reach, line, offset = splitting.chunk_bytes, None, None if offset is None else offset + end
+        reach, line, offset = options.chunk_bytes, None, None if offset is None else offset + end
+
+
+def _end_of_lines(buffer: bytearray, end: int, most: int) -> int | None:
+    """Where that many lines end, if there are more before `end`."""
+    is_line_feed = np.frombuffer(buffer, np.uint8, end) == ord("\n")
+    return int(np.flatnonzero(is_line_feed)[most - 1]) + 1 if np.count_nonzero(is_line_feed) > most else None
 
 
 def _skip_line(buffer: bytearray, blocks: Iterator[bytes]) -> int:

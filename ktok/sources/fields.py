@@ -7,12 +7,10 @@ from typing import Any
 
 import msgspec
 
-from ktok.format.manifest import TOP_LEVEL_NAMES
-
 DEFAULT_TEXT = ("text", "passages", "content", "body", "본문")
 DEFAULT_GROUP = ("corp_code", "company", "group")
-
-NAME = re.compile(r"\w[\w.-]{0,59}")
+DEFAULT_ID = ("id",)
+DEFAULT_KIND = ("kind",)
 
 MISSING: Any = object()
 
@@ -20,7 +18,8 @@ MISSING: Any = object()
 class Fields(msgspec.Struct, frozen=True):
     """The settings that turn a row into a record."""
 
-    texts: dict[str, tuple[str, ...]]  # By their name, which is "" if they have none. No fields: the defaults.
+    # Each text's name, which is "" if it has none, with its fields. No fields: the defaults.
+    texts: tuple[tuple[str, tuple[str, ...]], ...] = (("", ()),)
     id: str | None = None
     group: str | None = None
     kind: str | None = None
@@ -28,20 +27,49 @@ class Fields(msgspec.Struct, frozen=True):
     label: str | None = None
     classes: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
-    merge: bool = False
-    normalize: bool = True
-    strip_html: bool = False
+    normalize: bool = True  # Of ids, titles and kept fields. Texts have a step for it.
+
+    @property
+    def text_fields(self) -> tuple[str, ...]:
+        return tuple(field for _, fields in self.texts for field in fields)
+
+    @property
+    def optional(self) -> tuple[str, ...]:
+        """The named fields that a record may lack. One that no record has is a mistake."""
+        return (*filter(None, (self.id, self.group, self.kind)), *self.keep, *self.text_fields)
 
 
-def collection_name_fault(name: str) -> str | None:
-    if not NAME.fullmatch(name):
-        return (
-            f"{name!r} cannot name a collection, which becomes a folder. "
-            "Use up to 60 letters, digits, _, - and dots, and start with a letter or digit."
-        )
-    if name.lower() in TOP_LEVEL_NAMES:
-        return f"{name!r} cannot name a collection, since a dataset has a file of that name. Choose another."
-    return None
+class Row:
+    """An input item, whose fields are found whatever their letter case, spaces or Unicode form."""
+
+    __slots__ = ("_keys", "values")
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        self.values = values
+        self._keys = _folded_keys(tuple(values))
+
+    def get(self, name: str) -> Any:
+        """The value of a field, or MISSING. A dotted name reaches into objects, and into each item of a list."""
+        if name in self.values:
+            return self.values[name]
+        if (folded := fold(name)) in self._keys:
+            return self.values[self._keys[folded]]
+        for outer_name in outer_names(name):
+            if (outer := self.get(outer_name)) is not MISSING:
+                return _descend(outer, name[len(outer_name) + 1 :])
+        return MISSING
+
+    def first(self, named: str | None, defaults: tuple[str, ...]) -> tuple[str, Any]:
+        """The name and value of the named field or, failing that, of the first usual one that is not null."""
+        if named and (value := self.get(named)) is not MISSING:
+            return named, value
+        found = "", MISSING
+        for name in defaults:
+            if (value := self.get(name)) is not MISSING:
+                found = name, value
+                if value is not None:
+                    break
+        return found
 
 
 @lru_cache(4096)
@@ -50,27 +78,20 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_\ufeff-]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
+@lru_cache(4096)
+def outer_names(name: str) -> list[str]:
+    """`a` and `a.b`, for `a.b.c`."""
+    return [name[: dot.start()] for dot in re.finditer(r"\.", name)]
+
+
 @lru_cache(1024)
-def folded_keys(keys: tuple[Any, ...]) -> dict[str, Any]:
+def _folded_keys(keys: tuple[Any, ...]) -> dict[str, Any]:
     return {fold(str(key)): key for key in reversed(keys)}
-
-
-def look_up(row: dict[str, Any], name: str, keys: dict[str, Any] | None = None) -> Any:
-    """The value of a field, or MISSING. A dotted name reaches into objects, and into each item of a list."""
-    if name in row:
-        return row[name]
-    keys = keys or folded_keys(tuple(row))
-    if (folded := fold(name)) in keys:
-        return row[keys[folded]]
-    for dot in re.finditer(r"\.", name):
-        if (outer := look_up(row, name[: dot.start()], keys)) is not MISSING:
-            return _descend(outer, name[dot.end() :])
-    return MISSING
 
 
 def _descend(value: Any, name: str) -> Any:
     if isinstance(value, dict):
-        return look_up(value, name)
+        return Row(value).get(name)
     if not isinstance(value, list):
         return None if value is None else MISSING
     if name.isdecimal():

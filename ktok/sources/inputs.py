@@ -13,8 +13,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ktok.errors import UsageError, listing
-from ktok.format.manifest import MANIFEST
-from ktok.sources.fields import NAME, collection_name_fault
+from ktok.format.names import COLLECTION_NAME, MANIFEST, collection_name_fault
+from ktok.sources.objects import RecordSource
 
 PACKED_SUFFIXES = (".gz", ".xz", ".zst", ".zstd", ".bz2")
 DATA_SUFFIXES = (
@@ -30,11 +30,12 @@ class InputFile:
     shown: str  # As typed, for messages.
     name: str  # Free of the folder that it is in, for the dataset.
     collection: str | None
-    is_copy: bool = False  # Of a pipe, in a place that only this machine may see.
+    is_copy: bool = False  # Of a pipe or of records in memory, in a place that only this machine may see.
+    in_memory: RecordSource | None = None
 
     @property
     def is_stream(self) -> bool:
-        return self.shown == STANDARD_INPUT or not stat.S_ISREG(self.path.stat().st_mode)
+        return bool(self.in_memory) or self.shown == STANDARD_INPUT or not stat.S_ISREG(self.path.stat().st_mode)
 
 
 def unpacked_name(name: str) -> str:
@@ -56,7 +57,7 @@ def split_name(typed: str) -> tuple[str | None, str]:
     if not named or os.path.exists(typed) or glob.glob(typed):
         return None, os.path.expanduser(typed)
     path = os.path.expanduser(named[2])
-    if not NAME.fullmatch(named[1]) and not os.path.exists(path):
+    if not COLLECTION_NAME.fullmatch(named[1]) and not os.path.exists(path):
         return None, typed
     name = unicodedata.normalize("NFC", named[1])
     if fault := collection_name_fault(name):
@@ -64,7 +65,9 @@ def split_name(typed: str) -> tuple[str | None, str]:
     return name, path
 
 
-def default_output(typed: str) -> Path:
+def default_output(typed: str | RecordSource) -> Path:
+    if isinstance(typed, RecordSource):
+        raise UsageError("records in memory give the dataset no name. Pass an output, as in output='corpus.ktok'.")
     path = split_name(typed)[1]
     if path == STANDARD_INPUT:
         return Path("stdin.ktok")
@@ -72,9 +75,9 @@ def default_output(typed: str) -> Path:
     return Path(f"{place.name if place.is_dir() else Path(unpacked_name(place.name)).stem}.ktok")
 
 
-def find_files(inputs: tuple[str, ...], note: Callable[[str], None]) -> list[InputFile]:
+def find_files(inputs: tuple[str | RecordSource, ...], note: Callable[[str], None]) -> list[InputFile]:
     files = [file for typed in inputs for file in _expand(typed, note)]
-    uses = Counter((os.path.abspath(file.path), file.collection) for file in files)
+    uses = Counter((os.path.abspath(file.path), file.collection) for file in files if not file.in_memory)
     if twice := [path for (path, _), count in uses.items() if count > 1]:
         raise UsageError(f"{listing(twice, 3)} is among the inputs twice, which would double its records.")
     # Files of one name get as much of their folders as tells them apart.
@@ -90,6 +93,9 @@ def find_files(inputs: tuple[str, ...], note: Callable[[str], None]) -> list[Inp
 
 def spooled(file: InputFile, copy: Path) -> InputFile:
     """A pipe can be read only once, and a build reads its input more often, so it is copied to disk."""
+    if file.in_memory:
+        file.in_memory.write(copy)
+        return replace(file, path=copy, is_copy=True, in_memory=None)
     with copy.open("wb") as target:
         if file.shown == STANDARD_INPUT:
             shutil.copyfileobj(sys.stdin.buffer, target)
@@ -99,7 +105,10 @@ def spooled(file: InputFile, copy: Path) -> InputFile:
     return replace(file, path=copy, is_copy=True)
 
 
-def _expand(typed: str, note: Callable[[str], None]) -> Iterator[InputFile]:
+def _expand(typed: str | RecordSource, note: Callable[[str], None]) -> Iterator[InputFile]:
+    if isinstance(typed, RecordSource):
+        yield InputFile(Path(typed.name), typed.name, typed.name, typed.collection, in_memory=typed)
+        return
     collection, text = split_name(typed)
     if text == STANDARD_INPUT:
         yield InputFile(Path(text), text, "stdin", collection)

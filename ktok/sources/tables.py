@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ktok.errors import counted, listing
-from ktok.sources.chunks import BadFileError, BadRecordError, Splitting
+from ktok.errors import BadFileError, counted, listing
+from ktok.sources.chunks import BadRecordError, SplitOptions
 from ktok.sources.fields import DEFAULT_TEXT, fold
 
 SAMPLE_ROWS = 200
@@ -39,25 +39,25 @@ def find_header(rows: list[list[str]], text_fields: tuple[str, ...]) -> Header |
     return Header(tuple(rows[first]), first + 1)
 
 
-def accept_header(header: Header | None, rows: list[list[str]], splitting: Splitting) -> Header:
+def accept_header(header: Header | None, rows: list[list[str]], options: SplitOptions) -> Header:
     """Refuse a missing or ambiguous header, and say what is passed over."""
     if header is None:
         widest = max(rows[:DEEPEST_HEADER], key=lambda row: sum(map(bool, row)))
-        wanted = listing(splitting.text_fields or DEFAULT_TEXT)
+        wanted = listing(options.text_fields or DEFAULT_TEXT)
         raise BadFileError(
             f"no text field: no column is named {wanted}. It has: {listing(filter(None, widest))}.\n"
             "Name one with --text NAME or, if the table has no header, by its number, as in --text 2.",
             rows.index(widest),
         )
     folded = [fold(name) for name in header.names]
-    for name in splitting.text_fields or DEFAULT_TEXT:
+    for name in options.text_fields or DEFAULT_TEXT:
         if folded.count(fold(name)) > 1:
             cause = f"two columns are named {name}. Rename one, or give the column's number, as in --text 2."
             raise BadFileError(cause, header.first_record - 1)
     if not header.is_row:
-        splitting.note("columns are taken by number, so the first row is read as a record")
+        options.note("columns are taken by number, so the first row is read as a record")
     elif above := [row for row in rows[: header.first_record - 1] if not is_empty(row)]:
-        splitting.note(f"passed over {counted(len(above), 'row')} above the header: {listing(above[0][:1])}")
+        options.note(f"passed over {counted(len(above), 'row')} above the header: {listing(above[0][:1])}")
     return header
 
 

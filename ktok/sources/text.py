@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import IO
 
-from ktok.sources.chunks import BadFileError
+from ktok.errors import BadFileError
 
 BLOCK = 1 << 20  # The first block is what a file is recognized by.
 

@@ -26,7 +26,9 @@ SENTENCEPIECE_REFERENCE = "reference.spm"
 
 
 @dataclass
-class Loaded:
+class LibraryTokenizer:
+    """A tokenizer as the `tokenizers` library holds it, with what that leaves unsaid."""
+
     backend: Tokenizer
     controls: dict[str, str]
     has_token_types: bool = False
@@ -34,10 +36,10 @@ class Loaded:
     notes: list[str] = field(default_factory=list)
 
 
-def load(name: str) -> Loaded:
+def load(name: str) -> LibraryTokenizer:
     path = local_path(name) or _download(name)
     try:
-        loaded = _load_folder(path) if path.is_dir() else _load_file(path)
+        tokenizer = _load_folder(path) if path.is_dir() else _load_file(path)
     except KtokError:
         raise
     except Exception as error:  # `tokenizers` raises plain Exception.
@@ -45,27 +47,27 @@ def load(name: str) -> Loaded:
             f"--tokenizer {name} cannot be loaded: {_first_line(error)}\nGive a hub name, a folder made by "
             "save_pretrained, a tokenizer.json, a vocab.txt or a SentencePiece model."
         ) from None
-    loaded.backend.no_truncation()
-    loaded.backend.no_padding()
-    return loaded
+    tokenizer.backend.no_truncation()
+    tokenizer.backend.no_padding()
+    return tokenizer
 
 
-def load_saved(files: dict[str, bytes]) -> Loaded:
+def load_saved(files: dict[str, bytes]) -> LibraryTokenizer:
     """A dataset's own `tokenizer/`, which needs no help from transformers."""
     config = json.loads(files["tokenizer_config.json"])
     controls = {role: config[f"{role}_token"] for role in CONTROL_NAMES if f"{role}_token" in config}
     backend = Tokenizer.from_buffer(files["tokenizer.json"])
-    return Loaded(backend, controls, sentencepiece=files.get(SENTENCEPIECE_REFERENCE))
+    return LibraryTokenizer(backend, controls, sentencepiece=files.get(SENTENCEPIECE_REFERENCE))
 
 
-def _with_named_controls(backend: Tokenizer) -> Loaded:
+def _with_named_controls(backend: Tokenizer) -> LibraryTokenizer:
     controls = {}
     for role, names in CONTROL_NAMES.items():
         if known := [name for name in names if backend.token_to_id(name) is not None]:
             controls[role] = known[0]
     added = {token.content for token in backend.get_added_tokens_decoder().values()}
     backend.add_special_tokens([token for token in controls.values() if token not in added])
-    return Loaded(backend, controls, has_token_types="cls" in controls)
+    return LibraryTokenizer(backend, controls, has_token_types="cls" in controls)
 
 
 def _download(name: str) -> Path:
@@ -84,7 +86,7 @@ def _download(name: str) -> Path:
     return Path(folder)
 
 
-def _load_folder(folder: Path) -> Loaded:
+def _load_folder(folder: Path) -> LibraryTokenizer:
     names = {file.name for file in folder.iterdir()}
     piece_files = sorted(folder.glob("*.model"))
     vocabulary = _read_lines(folder / "vocab.txt") if "vocab.txt" in names else None
@@ -100,7 +102,7 @@ def _load_folder(folder: Path) -> Loaded:
     raise ValueError(f"it holds no tokenizer file, only: {listing(sorted(names), 8)}")
 
 
-def _load_pretrained(folder: Path) -> Loaded:
+def _load_pretrained(folder: Path) -> LibraryTokenizer:
     from transformers import AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
@@ -110,7 +112,7 @@ def _load_pretrained(folder: Path) -> Loaded:
         raise ValueError("its vocabulary file is missing.")
     tokens = {role: getattr(tokenizer, f"{role}_token") for role in CONTROL_NAMES}
     reference = folder / SENTENCEPIECE_REFERENCE
-    return Loaded(
+    return LibraryTokenizer(
         tokenizer.backend_tokenizer,
         {role: str(token) for role, token in tokens.items() if token},
         has_token_types="token_type_ids" in tokenizer.model_input_names,
@@ -118,7 +120,7 @@ def _load_pretrained(folder: Path) -> Loaded:
     )
 
 
-def _load_file(file: Path) -> Loaded:
+def _load_file(file: Path) -> LibraryTokenizer:
     if file.suffix == ".json":
         text = file.read_text("utf-8-sig")
         if "model" not in json.loads(text):
@@ -126,16 +128,16 @@ def _load_file(file: Path) -> Loaded:
         return _with_named_controls(Tokenizer.from_str(text))
     if file.suffix == ".txt":
         return _load_wordpiece(_read_lines(file))
-    loaded = _load_sentencepiece(file.read_bytes())
-    if "cls" not in loaded.controls:
-        loaded.notes.append(
+    tokenizer = _load_sentencepiece(file.read_bytes())
+    if "cls" not in tokenizer.controls:
+        tokenizer.notes.append(
             "A bare SentencePiece model gives its own ids. If a vocab.txt orders them for the model, "
             "as with KoBERT, give --tokenizer the folder that holds both."
         )
-    return loaded
+    return tokenizer
 
 
-def _load_wordpiece(tokens: list[str]) -> Loaded:
+def _load_wordpiece(tokens: list[str]) -> LibraryTokenizer:
     if sum(token.startswith("▁") for token in tokens) > sum(token.startswith("##") for token in tokens):
         raise ValueError("it lists SentencePiece pieces. Name the folder that also holds the .model file.")
     unknown = next((name for name in CONTROL_NAMES["unk"] if name in tokens), None)
@@ -149,26 +151,28 @@ def _load_wordpiece(tokens: list[str]) -> Loaded:
     backend.normalizer = normalizers.BertNormalizer(lowercase=lowercase, strip_accents=strip_accents)
     backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     backend.decoder = decoders.WordPiece()
-    loaded = _with_bert_template(_with_named_controls(backend))
-    loaded.notes.append(
+    tokenizer = _with_bert_template(_with_named_controls(backend))
+    tokenizer.notes.append(
         "The vocabulary has no capital letters, so it is read as uncased and text is lower-cased."
         if lowercase
         else "The vocabulary has capital letters, so it is read as cased."
     )
-    return loaded
+    return tokenizer
 
 
-def _load_sentencepiece(model: bytes) -> Loaded:
-    loaded = _with_bert_template(_with_named_controls(sentencepiece_models.convert(model)))
-    loaded.sentencepiece = model
-    return loaded
+def _load_sentencepiece(model: bytes) -> LibraryTokenizer:
+    tokenizer = _with_bert_template(_with_named_controls(sentencepiece_models.convert(model)))
+    tokenizer.sentencepiece = model
+    return tokenizer
 
 
-def _with_bert_template(loaded: Loaded) -> Loaded:
-    if {"cls", "sep"} <= loaded.controls.keys():
-        sep, cls = ((t, loaded.backend.token_to_id(t)) for t in (loaded.controls["sep"], loaded.controls["cls"]))
-        loaded.backend.post_processor = processors.BertProcessing(sep, cls)
-    return loaded
+def _with_bert_template(tokenizer: LibraryTokenizer) -> LibraryTokenizer:
+    if {"cls", "sep"} <= tokenizer.controls.keys():
+        sep, cls = (
+            (t, tokenizer.backend.token_to_id(t)) for t in (tokenizer.controls["sep"], tokenizer.controls["cls"])
+        )
+        tokenizer.backend.post_processor = processors.BertProcessing(sep, cls)
+    return tokenizer
 
 
 def _read_lines(file: Path) -> list[str]:

@@ -3,44 +3,66 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ktok.tokenizing.types import Definition, Encoded
+from ktok.format.strings import Strings, character_starts
+from ktok.format.tensors import Array
+from ktok.tokenizing.types import Definition, Encoding
 
-# Bounds the library's per-token objects, which are far larger than the ids.
+# These bound the library's objects for each text and token, which are far larger than the ids.
 BATCH_CHARACTERS = 200_000
+BATCH_TEXTS = 2000
+
+Span = tuple[int, int]
+
+
+class _TextTokens(NamedTuple):
+    """Spans count the text's characters."""
+
+    ids: list[int]
+    spans: list[Span]  # Empty unless they were asked for.
+    unknown_spans: list[Span]
 
 
 class Reference(ABC):
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
-        self.loses = cache(self._loses)
+        self._is_lost = cache(lambda character: self.loses(character, self.image(character)))
 
-    def encode(self, texts: list[str], with_starts: bool = False) -> Encoded:
-        ids, starts, unknown_words = [], [], Counter[str]()
-        for text_ids, text_starts, words in self._encode(texts, with_starts):
-            ids.append(np.array(text_ids, np.int32))
-            starts += text_starts
-            unknown_words.update(words)
-        return Encoded(
+    def encode(self, texts: Strings, with_spans: bool = False) -> Encoding:
+        ids, spans, counts, dropped, unknown_spans, unknown_counts = [], [], [], [], [], []
+        for batch in _batches(texts):
+            tokens = list(self._encode(batch, with_spans))
+            ids.append(np.array([id for text in tokens for id in text.ids], np.int32))
+            spans.append(np.array([span for text in tokens for span in text.spans], np.int64).reshape(-1, 2))
+            counts += [len(text.ids) for text in tokens]
+            unknown_spans += [span for text in tokens for span in text.unknown_spans]
+            unknown_counts += [len(text.unknown_spans) for text in tokens]
+            dropped += self._count_dropped(batch)
+        numbers = np.arange(len(texts))
+        unknown_texts = numbers.repeat(unknown_counts)
+        return Encoding(
             np.concatenate([np.empty(0, np.int32), *ids]),
-            np.array([len(array) for array in ids], np.int64),
-            self._count_dropped(texts),
-            unknown_words,
-            np.array(starts, np.int64) if with_starts else None,
+            np.array(counts, np.int64),
+            np.array(dropped, np.int32),
+            unknown_texts,
+            _in_bytes(texts, unknown_texts, [np.array(unknown_spans, np.int64).reshape(-1, 2)]),
+            _in_bytes(texts, numbers.repeat(counts), spans) if with_spans else None,
         )
+
+    @property
+    @abstractmethod
+    def vocab_size(self) -> int: ...
 
     @abstractmethod
     def normalize(self, text: str) -> str: ...
 
     @abstractmethod
-    def _encode(self, texts: list[str], with_starts: bool) -> Iterator[tuple[list[int], list[int], list[str]]]:
-        """For each text: its ids, where they start if asked, and the words that became unknown."""
+    def _encode(self, texts: list[str], with_spans: bool) -> Iterator[_TextTokens]: ...
 
     @property
     @abstractmethod
@@ -50,13 +72,15 @@ class Reference(ABC):
         """What the normalizer makes of a character in the middle of a word."""
         return self.normalize(f"0{character}0")[1:-1]
 
-    def _loses(self, character: str) -> bool:
+    def loses(self, character: str, image: str) -> bool:
         """Whether the character vanishes with no unknown token to show for it."""
-        return not character.isspace() and not self.image(character)
+        return not character.isspace() and not image
 
-    def _count_dropped(self, texts: list[str]) -> int:
-        text = self._added_tokens.sub("", "\n".join(texts))
-        return sum(text.count(character) for character in set(text) if self.loses(character))
+    def _count_dropped(self, texts: list[str]) -> list[int]:
+        lost = [character for character in set("".join(texts)) if self._is_lost(character)]
+        if not lost:
+            return [0] * len(texts)
+        return [sum(map(self._added_tokens.sub("", text).count, lost)) for text in texts]
 
 
 class TokenizersReference(Reference):
@@ -79,35 +103,29 @@ class TokenizersReference(Reference):
         splitter = self.backend.pre_tokenizer
         return [normalized] if splitter is None else [w for w, _ in splitter.pre_tokenize_str(normalized)]
 
-    def _encode(self, texts: list[str], with_starts: bool) -> Iterator[tuple[list[int], list[int], list[str]]]:
-        unknown_id = self.definition.unknown_id
-        needs_offsets = with_starts or unknown_id is not None
-        encode = self.backend.encode_batch if needs_offsets else self.backend.encode_batch_fast
-        for batch in _batches(texts):
-            for text, encoding in zip(batch, encode(batch, add_special_tokens=False)):
-                ids, words = encoding.ids, []
-                if unknown_id in ids:
-                    places = [place for place, token in enumerate(ids) if token == unknown_id]
-                    words = self._unknown_words(text, encoding, places)
-                yield ids, [start for start, _ in encoding.offsets] if with_starts else [], words
+    @property
+    def vocab_size(self) -> int:
+        return self.backend.get_vocab_size()
 
-    def _unknown_words(self, text: str, encoding: Any, places: list[int]) -> list[str]:
-        if self._model_type == "Unigram":
-            tokens = encoding.tokens
-            return [tokens[place] for place in places]
-        return [self.normalize(text[slice(*encoding.token_to_chars(place))]).strip() for place in places]
+    def _encode(self, texts: list[str], with_spans: bool) -> Iterator[_TextTokens]:
+        unknown_id = self.definition.unknown_id
+        encode = self.backend.encode_batch if with_spans or unknown_id is not None else self.backend.encode_batch_fast
+        for encoding in encode(texts, add_special_tokens=False):
+            ids = encoding.ids
+            places = [place for place, token in enumerate(ids) if token == unknown_id] if unknown_id in ids else []
+            yield _TextTokens(ids, encoding.offsets if with_spans else [], list(map(encoding.token_to_chars, places)))
 
     @cached_property
     def _added_tokens(self) -> re.Pattern[str]:
         return any_of(token.content for token in self.backend.get_added_tokens_decoder().values())
 
-    def _loses(self, character: str) -> bool:
-        if super()._loses(character):
+    def loses(self, character: str, image: str) -> bool:
+        if super().loses(character, image):
             return True
         if self._model_type != "BPE" or self.definition.unknown_id is not None or character.isspace():
             return False
         model = self.backend.model
-        symbols = "".join(self.words(self.image(character)))
+        symbols = "".join(self.words(image))
         return not model.byte_fallback and any(model.token_to_id(symbol) is None for symbol in symbols)
 
 
@@ -121,21 +139,25 @@ class SentencePieceReference(Reference):
     def normalize(self, text: str) -> str:
         return self.processor.normalize(text).replace("▁", " ").removeprefix(" ")
 
-    def _encode(self, texts: list[str], with_starts: bool) -> Iterator[tuple[list[int], list[int], list[str]]]:
+    @property
+    def vocab_size(self) -> int:
+        return self.processor.vocab_size()
+
+    def _encode(self, texts: list[str], with_spans: bool) -> Iterator[_TextTokens]:
         controls, unknown_id = self.definition.matched_controls, self.definition.unknown_id
         for text in texts:
-            ids, starts, words, position = [], [], [], 0
+            ids, spans, position = [], [], 0
             for part in filter(None, self._added_tokens.split(text)):
                 if part in controls:
                     ids.append(controls[part])
-                    starts.append(position)
+                    spans.append((position, position + len(part)))
                 else:
                     found = self.processor.encode_as_offset_mapping(part)
                     ids += found["ids"]
-                    starts += [position + start for start, _ in found["offsets"]]
-                    words += [piece for piece, n in zip(found["pieces"], found["ids"]) if n == unknown_id]
+                    spans += [(position + start, position + end) for start, end in found["offsets"]]
                 position += len(part)
-            yield ids, starts if with_starts else [], words
+            unknown_spans = [span for token, span in zip(ids, spans) if token == unknown_id]
+            yield _TextTokens(ids, spans if with_spans else [], unknown_spans)
 
     @cached_property
     def _added_tokens(self) -> re.Pattern[str]:
@@ -158,10 +180,22 @@ def any_of(tokens: Iterable[str]) -> re.Pattern[str]:
     return re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
 
 
-def _batches(texts: list[str]) -> Iterator[list[str]]:
-    start = size = 0
-    for end, text in enumerate(texts, 1):
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch, size = [], 0
+    for text in texts:
+        batch.append(text)
         size += len(text)
-        if size >= BATCH_CHARACTERS or end == len(texts):
-            yield texts[start:end]
-            start, size = end, 0
+        if size >= BATCH_CHARACTERS or len(batch) == BATCH_TEXTS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _in_bytes(texts: Strings, owners: Array, spans: list[Array]) -> Array:
+    """From characters of each span's own text to bytes of all the texts."""
+    if not len(owners):
+        return np.empty((0, 2), np.int64)
+    starts = character_starts(texts.data)
+    first_characters = np.searchsorted(starts, texts.offsets)
+    return starts[np.concatenate(spans) + first_characters[owners, None]]

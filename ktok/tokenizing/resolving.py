@@ -7,43 +7,44 @@ from typing import Any
 import msgspec
 
 from ktok.tokenizing import sentencepiece_models, templates
-from ktok.tokenizing.loading import SENTENCEPIECE_REFERENCE, Loaded
-from ktok.tokenizing.types import Definition, Resolved
+from ktok.tokenizing.loading import SENTENCEPIECE_REFERENCE, LibraryTokenizer
+from ktok.tokenizing.tables.pipelines import likely_kernel
+from ktok.tokenizing.types import Definition, TokenizerFacts
 
 
 def resolve(
-    loaded: Loaded, template_texts: list[str], pair: bool, allow_special: bool
-) -> tuple[Resolved, Definition, dict[str, bytes]]:
-    """The description, the definition, and the files of `tokenizer/`. An empty text is the own template."""
-    backend = loaded.backend
+    tokenizer: LibraryTokenizer, template_texts: list[str], pair: bool, allow_special: bool
+) -> tuple[TokenizerFacts, Definition, dict[str, bytes]]:
+    """The facts, the definition, and the files of `tokenizer/`. An empty text is the own template."""
+    backend = tokenizer.backend
     parsed = {
         text: templates.parse_template(backend, text, pair) if text else templates.own_template(backend, pair)
         for text in template_texts
     }
     document = json.loads(backend.to_str())
-    definition = _define(loaded, document, allow_special)
+    definition = _define(tokenizer, document, allow_special)
     if len(template_texts) == 1 and template_texts[0]:
         [template] = parsed.values()
         templates.install(backend, template, template if pair else None)
-    resolved = Resolved(
+    facts = TokenizerFacts(
         digest=hashlib.sha256(msgspec.msgpack.encode(definition)).hexdigest(),
         vocab_size=max(backend.get_vocab().values()) + 1,
-        special_ids={role: backend.token_to_id(token) for role, token in loaded.controls.items()},
-        unknown_id=definition.unknown_id,
-        control_tokens=[] if allow_special else sorted(set(loaded.controls.values())),
+        special_ids={role: backend.token_to_id(token) for role, token in tokenizer.controls.items()},
+        control_tokens=() if allow_special else tuple(sorted(set(tokenizer.controls.values()))),
         model_type=document["model"]["type"],
+        kernel_name=likely_kernel(document),
         templates=parsed,
-        notes=loaded.notes,
+        notes=tokenizer.notes,
     )
-    return resolved, definition, _saved_files(loaded)
+    return facts, definition, _saved_files(tokenizer)
 
 
-def _define(loaded: Loaded, document: dict[str, Any], allow_special: bool) -> Definition:
+def _define(tokenizer: LibraryTokenizer, document: dict[str, Any], allow_special: bool) -> Definition:
     model = document["model"]
-    unknown = loaded.backend.token_to_id(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")
-    controls = {token: loaded.backend.token_to_id(token) for token in sorted(loaded.controls.values())}
-    if loaded.sentencepiece:
-        raw = sentencepiece_models.without_matching(loaded.sentencepiece, set(controls))
+    unknown = tokenizer.backend.token_to_id(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")
+    controls = {token: tokenizer.backend.token_to_id(token) for token in sorted(tokenizer.controls.values())}
+    if tokenizer.sentencepiece:
+        raw = sentencepiece_models.without_matching(tokenizer.sentencepiece, set(controls))
         return Definition(raw, True, unknown, controls if allow_special else {})
     document |= {"post_processor": None, "decoder": None}
     if model["type"] == "BPE":
@@ -72,15 +73,16 @@ def _hide(document: dict[str, Any], controls: dict[str, int]) -> None:
         model["merges"] = [(a, b) for a, b in model["merges"] if hidden.keys().isdisjoint((a, b, a + b))]
 
 
-def _saved_files(loaded: Loaded) -> dict[str, bytes]:
+def _saved_files(tokenizer: LibraryTokenizer) -> dict[str, bytes]:
+    token_types = ["token_type_ids"] if tokenizer.has_token_types else []
     # The generic class takes tokenizer.json as it is. A model's own class would rebuild the pipeline.
     config = {
         "tokenizer_class": "PreTrainedTokenizerFast",
-        "model_input_names": ["input_ids", *["token_type_ids"] * loaded.has_token_types, "attention_mask"],
-        **{f"{role}_token": token for role, token in loaded.controls.items()},
+        "model_input_names": ["input_ids", *token_types, "attention_mask"],
+        **{f"{role}_token": token for role, token in tokenizer.controls.items()},
     }
     files = {
-        "tokenizer.json": loaded.backend.to_str().encode(),
+        "tokenizer.json": tokenizer.backend.to_str().encode(),
         "tokenizer_config.json": json.dumps(config, ensure_ascii=False, indent=1).encode(),
     }
-    return files | ({SENTENCEPIECE_REFERENCE: loaded.sentencepiece} if loaded.sentencepiece else {})
+    return files | ({SENTENCEPIECE_REFERENCE: tokenizer.sentencepiece} if tokenizer.sentencepiece else {})

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from ktok.format.strings import Strings, character_starts
 from ktok.format.tensors import Array, offsets_of
 
 # How good a place it is to cut before a token.
@@ -25,13 +26,15 @@ _ENDS = {
 }
 
 
-def cut_ranks(texts: list[str], counts: Array, starts: Array) -> Array:
-    """A rank for the place before each token. `starts` says where each begins in its text."""
+def cut_ranks(texts: Strings, counts: Array, starts: Array) -> Array:
+    """A rank for the place before each token. `starts` says at which of the texts' bytes each begins."""
     ranks = np.full(len(starts), INSIDE, np.uint8)
-    bounds = offsets_of(counts).tolist()
-    for text, first, last in zip(texts, bounds, bounds[1:]):
+    bounds, characters = offsets_of(counts).tolist(), character_starts(texts.data)
+    first_characters = np.searchsorted(characters, texts.offsets).tolist()
+    for text, first_character, first, last in zip(texts, first_characters, bounds, bounds[1:]):
         positions = np.maximum.accumulate(starts[first:last])
         for rank, pattern in _ENDS.items():
-            tokens = first + np.searchsorted(positions, [match.end() for match in pattern.finditer(text)])
+            ends = characters[[first_character + match.end() for match in pattern.finditer(text)]]
+            tokens = first + np.searchsorted(positions, ends)
             ranks[tokens[tokens < last]] = rank
     return ranks

@@ -6,8 +6,9 @@ from itertools import groupby
 from tokenizers import Tokenizer, processors
 
 from ktok.errors import UsageError
-from ktok.tokenizing.types import Template
+from ktok.format.manifest import Template
 
+# Any text would do. One with Hangul, a letter and a digit gives a token under every vocabulary.
 PROBE = "가 a 1"
 
 # A token's id or a segment's name, with its token type.

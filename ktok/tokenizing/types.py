@@ -1,29 +1,16 @@
-"""What passes between this room and the builder. Importing it loads no tokenizer library."""
+"""What passes between this package and its users. Importing it loads no tokenizer library."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import msgspec
 
+from ktok.format.manifest import Template
+from ktok.format.strings import Strings
 from ktok.format.tensors import Array
 
 # Stands for a space inside a morpheme, so that a word-level vocabulary keeps the morpheme whole.
 INNER_SPACE = "\u00a0"
-
-
-class Template(msgspec.Struct, frozen=True):
-    """The special tokens of `prefix A suffix`, or of `prefix A middle B suffix`."""
-
-    prefix: tuple[int, ...] = ()
-    middle: tuple[int, ...] = ()
-    suffix: tuple[int, ...] = ()
-    token_types: tuple[int, int] = (0, 0)
-    middle_of_first_type: int = 0
-
-    @property
-    def ids(self) -> tuple[int, ...]:
-        return self.prefix + self.middle + self.suffix
+WORD_LEVEL_CONTROLS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]  # The first ids under --build-vocab.
 
 
 class Definition(msgspec.Struct, frozen=True):
@@ -35,15 +22,15 @@ class Definition(msgspec.Struct, frozen=True):
     matched_controls: dict[str, int]
 
 
-class Resolved(msgspec.Struct, frozen=True):
+class TokenizerFacts(msgspec.Struct, frozen=True):
     """What the builder needs to know of a tokenizer, without loading it."""
 
-    digest: str
+    digest: str  # Of its definition.
     vocab_size: int
     special_ids: dict[str, int]
-    unknown_id: int | None
-    control_tokens: list[str]
+    control_tokens: tuple[str, ...]
     model_type: str
+    kernel_name: str | None  # Of the one that would serve, so that it may be compiled before its tables are made.
     templates: dict[str, Template]  # By their text. The tokenizer's own is under "".
     notes: list[str]
 
@@ -51,17 +38,21 @@ class Resolved(msgspec.Struct, frozen=True):
     def pad_id(self) -> int:
         return self.special_ids.get("pad", self.special_ids.get("eos", 0))
 
+    @property
+    def id_type(self) -> str:
+        return "uint16" if self.vocab_size <= 1 << 16 else "int32"
 
-@dataclass
-class Encoded:
-    """The ids of several texts, laid end to end, with no special tokens."""
+
+class Encoding(NamedTuple):
+    """The ids of several texts, laid end to end, with no special tokens. A span is a range of the texts' bytes."""
 
     ids: Array
-    counts: Array
-    dropped: int = 0
-    unknown_words: Counter[str] = field(default_factory=Counter)
-    starts: Array | None = None  # Where each token starts in its text, if that was asked for.
+    counts: Array  # Of each text's ids.
+    dropped: Array  # Of each text's characters that vanish with no unknown token.
+    unknown_texts: Array  # For each unknown token, in any order: the number of its text,
+    unknown_spans: Array  # and what it stands for.
+    spans: Array | None  # For each id, if they were asked for: the library's offsets, before any post-processor.
 
 
 class Encoder(Protocol):
-    def encode(self, texts: list[str]) -> Encoded: ...
+    def encode(self, texts: Strings, with_spans: bool = False) -> Encoding: ...

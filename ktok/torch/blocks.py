@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from ktok.format.tensors import Array, offsets_of
-from ktok.reader.collection import Collection
+from ktok.reader.collection import Collection, stored
 from ktok.torch.items import Batch, Items, require_collections
 
 # Token totals are kept for every this many passages, so that a billion passages take 31 MB.
@@ -55,7 +55,7 @@ class Blocks(Items):
         for row, block in enumerate(numbers.tolist()):
             passages, skip = self._locate(block * self._width)
             filled = 0
-            for view in self._collection._views(passages):
+            for view in stored(self._collection).views(passages):
                 piece = view[skip : skip + self._width - filled]
                 ids[row, filled : filled + len(piece)] = piece
                 positions[row, filled : filled + len(piece)] = np.arange(len(piece))
@@ -76,7 +76,7 @@ class Blocks(Items):
         return passages[first : last + 1], int(start - starts[first])
 
     def _records(self, numbers: Array) -> Array:
-        return self._collection._records_of(numbers)
+        return stored(self._collection).records_of(numbers)
 
     def _shapes(self, indices: Array) -> list[tuple[Array, Array]]:
         rows = np.ones(len(indices), np.int64)

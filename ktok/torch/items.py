@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from ktok.format.tensors import Array, ranges
-from ktok.reader.collection import Collection
+from ktok.reader.collection import Collection, stored
 from ktok.torch.splitting import held_out, linked_records
 
 Batch = dict[str, Any]
@@ -112,7 +112,7 @@ def model_inputs(
 ) -> Batch:
     arrays = collection.batch(passages, width)
     if token_type_ids and "pair_start" in collection.columns:
-        first, second = collection._entry["template"]["token_types"]
+        first, second = stored(collection).info.template.token_types
         starts = np.asarray(collection.column("pair_start"))[passages]
         in_second = np.arange(arrays["input_ids"].shape[1]) >= starts[:, None]
         arrays["token_type_ids"] = np.where(in_second, second, first) * arrays["attention_mask"]
@@ -120,7 +120,7 @@ def model_inputs(
 
 
 def labels_of(collection: Collection, records: Array) -> Batch:
-    if not collection._entry["labelled"]:
+    if not stored(collection).info.labelled:
         return {}
     labels = torch.from_numpy(np.asarray(collection.column("label"))[records])
     return {"labels": labels.float() if labels.is_floating_point() else labels}
@@ -128,7 +128,7 @@ def labels_of(collection: Collection, records: Array) -> Batch:
 
 def longest_passages(collection: Collection, records: Array) -> Array:
     """The length of each record's longest passage, or 0."""
-    starts, counts = collection._spans(records)
+    starts, counts = stored(collection).passage_ranges(records)
     longest = np.zeros(len(records), np.int64)
     np.maximum.at(longest, np.repeat(np.arange(len(records)), counts), collection.lengths[ranges(starts, counts)])
     return longest
@@ -138,7 +138,7 @@ def require_collections(*collections: Collection) -> None:
     for collection in collections:
         if not isinstance(collection, Collection):
             raise TypeError(f'expected a collection, as in ktok.open(path)["news"], not {type(collection).__name__}')
-    if len({collection._files.build.dataset_id for collection in collections}) > 1:
+    if len({stored(collection).files.build.dataset_id for collection in collections}) > 1:
         raise ValueError(
             "these collections come from different builds, whose record and group numbers differ. "
             "Build them together: ktok build a=a.jsonl b=b.jsonl"

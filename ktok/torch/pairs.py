@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from ktok.format.tensors import Array, offsets_of
-from ktok.reader.collection import Collection
+from ktok.reader.collection import Collection, stored
 from ktok.torch.items import Batch, Items, longest_passages, model_inputs, require_collections
 from ktok.torch.permutation import shuffled
 
@@ -26,9 +26,9 @@ class Pairs(Items):
         require_collections(queries, passages)
         if max_passages is not None and max_passages < 1:
             raise ValueError(f"max_passages must be 1 or more, not {max_passages}")
-        records, groups = queries._memberships()
-        self._sizes = passages._group_sizes()
-        usable = (queries._spans(records)[1] > 0) & (self._sizes[groups] > 0)
+        records, groups = stored(queries).memberships()
+        self._sizes = stored(passages).group_sizes()
+        usable = (stored(queries).passage_ranges(records)[1] > 0) & (self._sizes[groups] > 0)
         order = np.argsort(records[usable], kind="stable")
         super().__init__(queries, len(order))
         self.skipped = int((~usable).sum()) + queries.records - len(np.unique(records))
@@ -38,7 +38,7 @@ class Pairs(Items):
         self._seed = seed
         self._epoch = _shared_epoch(0)
 
-        members, member_groups = passages._memberships()
+        members, member_groups = stored(passages).memberships()
         self._longest = np.zeros(len(self._sizes), np.int64)
         np.maximum.at(self._longest, member_groups, longest_passages(passages, members))
 
@@ -59,14 +59,14 @@ class Pairs(Items):
         return {"query": query, "passages": batch["passages"], "group": batch["groups"][0]}
 
     def _sample(self, number: int) -> Array:
-        passages = self._passages._group_passages(self._group_of[number])
+        passages = stored(self._passages).group_passages(self._group_of[number])
         if self._max_passages is None or len(passages) <= self._max_passages:
             return passages
         picks = shuffled(np.arange(self._max_passages), len(passages), self._seed, int(self._epoch), number)
         return passages[np.sort(picks)]
 
     def _first_passages(self, numbers: Array) -> Array:
-        return self._collection._spans(self._record_of[numbers])[0]
+        return stored(self._collection).passage_ranges(self._record_of[numbers])[0]
 
     def _part(self, numbers: Array) -> Self:
         part = super()._part(numbers)

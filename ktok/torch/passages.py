@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from ktok.format.tensors import Array
-from ktok.reader.collection import Collection
+from ktok.reader.collection import Collection, stored
 from ktok.torch.items import IGNORED, Batch, Items, labels_of, model_inputs, require_collections
 
 # Of the tokens chosen for prediction, as in BERT. The rest stay as they are.
@@ -34,7 +34,7 @@ class Passages(Items):
             collection.batch([int(collection.lengths.argmax())], width)  # Refuse now, not mid-epoch.
         if mlm is not None and not 0 <= mlm <= 1:
             raise ValueError(f"mlm is the share of tokens to predict, such as 0.15, not {mlm}")
-        if mlm and "mask" not in collection._files.manifest["special_ids"]:
+        if mlm and "mask" not in stored(collection).files.manifest.special_ids:
             raise ValueError("mlm needs a mask token, and this dataset's tokenizer has none")
         self._with_index = with_index
         self._width = width
@@ -45,27 +45,26 @@ class Passages(Items):
         batch = model_inputs(self._collection, numbers, self._token_type_ids, self._width)
         if self._mlm:
             self._mask(batch, self._mlm)
-        elif self._collection._entry["labelled"]:
+        elif stored(self._collection).info.labelled:
             batch |= labels_of(self._collection, self._records(numbers))
         if self._with_index:
             batch["index"] = torch.from_numpy(numbers)
         return batch
 
     def _mask(self, batch: Batch, share: float) -> None:
-        manifest, ids = self._collection._files.manifest, batch["input_ids"]
-        template = self._collection._entry["template"]
-        added = template["prefix"] + template["middle"] + template["suffix"]
-        special = torch.tensor([*manifest["special_ids"].values(), *added])
+        manifest, ids = stored(self._collection).files.manifest, batch["input_ids"]
+        added = stored(self._collection).info.template.ids
+        special = torch.tensor([*manifest.special_ids.values(), *added])
         chosen = (torch.rand(ids.shape) < share) & batch["attention_mask"].bool() & ~torch.isin(ids, special)
         batch["labels"] = ids.masked_fill(~chosen, IGNORED)
         draw = torch.rand(ids.shape)
-        ids[chosen & (draw < MASKED_SHARE)] = manifest["special_ids"]["mask"]
-        random_ids = torch.randint(manifest["vocab_size"], ids.shape)
+        ids[chosen & (draw < MASKED_SHARE)] = manifest.special_ids["mask"]
+        random_ids = torch.randint(manifest.vocab_size, ids.shape)
         replaced = chosen & (draw >= 1 - RANDOM_SHARE) & ~torch.isin(random_ids, special)
         ids[replaced] = random_ids[replaced]
 
     def _records(self, numbers: Array) -> Array:
-        return self._collection._records_of(numbers)
+        return stored(self._collection).records_of(numbers)
 
     def _shapes(self, indices: Array) -> list[tuple[Array, Array]]:
         rows = np.ones(len(indices), np.int64)

@@ -7,7 +7,7 @@ import torch
 
 from ktok.errors import listing
 from ktok.format.tensors import Array, offsets_of, ranges
-from ktok.reader.collection import Collection
+from ktok.reader.collection import Collection, stored
 from ktok.torch.items import IGNORED, Batch, Items, labels_of, longest_passages, model_inputs, require_collections
 
 
@@ -29,7 +29,7 @@ class Records(Items):
     def _gather(self, numbers: Array) -> Batch:
         batch = {"records": torch.from_numpy(numbers), **labels_of(self._collection, numbers)}
         for name, collection in self._collections.items():
-            starts, counts = collection._spans(numbers)
+            starts, counts = stored(collection).passage_ranges(numbers)
             batch[name] = model_inputs(collection, ranges(starts, counts))
             batch[f"{name}_offsets"] = torch.from_numpy(offsets_of(counts))
         return batch
@@ -43,7 +43,9 @@ class Records(Items):
 
     def _shapes(self, indices: Array) -> list[tuple[Array, Array]]:
         records = self._numbers(indices)
-        return [(c._spans(records)[1], longest_passages(c, records)) for c in self._collections.values()]
+        return [
+            (stored(c).passage_ranges(records)[1], longest_passages(c, records)) for c in self._collections.values()
+        ]
 
 
 class Seq2Seq(Items):
@@ -54,7 +56,7 @@ class Seq2Seq(Items):
 
     def __init__(self, source: Collection, target: Collection) -> None:
         _require_parallel(source, target)
-        sources, targets = (side._spans(np.arange(source.records))[1] for side in (source, target))
+        sources, targets = (stored(side).passage_ranges(np.arange(source.records))[1] for side in (source, target))
         usable = (sources > 0) & (targets > 0)
         super().__init__(source, int(usable.sum()))
         self.skipped = source.records - self._count
@@ -69,8 +71,10 @@ class Seq2Seq(Items):
 
     def _gather(self, numbers: Array) -> Batch:
         records = self._record_of[numbers]
-        batch = model_inputs(self._collection, self._collection._spans(records)[0], token_type_ids=False)
-        target = model_inputs(self._target, self._target._spans(records)[0], token_type_ids=False)
+        batch = model_inputs(
+            self._collection, stored(self._collection).passage_ranges(records)[0], token_type_ids=False
+        )
+        target = model_inputs(self._target, stored(self._target).passage_ranges(records)[0], token_type_ids=False)
         return batch | {"labels": target["input_ids"].masked_fill(target["attention_mask"] == 0, IGNORED)}
 
     def _records(self, numbers: Array) -> Array:
@@ -78,12 +82,14 @@ class Seq2Seq(Items):
 
     def _shapes(self, indices: Array) -> list[tuple[Array, Array]]:
         records, rows = self._record_of[self._numbers(indices)], np.ones(len(indices), np.int64)
-        return [(rows, side.lengths[side._spans(records)[0]]) for side in (self._collection, self._target)]
+        return [
+            (rows, side.lengths[stored(side).passage_ranges(records)[0]]) for side in (self._collection, self._target)
+        ]
 
 
 def _require_parallel(*collections: Collection) -> None:
     require_collections(*collections)
-    if len({collection._entry["record_set"] for collection in collections}) != 1:
+    if len({stored(collection).info.record_set for collection in collections}) != 1:
         raise ValueError(
             f"expected collections that share their records, and got: {listing(c.name for c in collections)}."
             " Build them from named texts, as in --text source=news --text target=summary"

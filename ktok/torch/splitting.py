@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from ktok.format.tensors import Array
-from ktok.reader.collection import Collection
+from ktok.reader.collection import Collection, stored
 from ktok.torch.permutation import shuffled
 
 
@@ -36,7 +36,7 @@ def held_out(units: Array, fraction: float, seed: int, by: str) -> Array:
 
 def linked_records(collection: Collection) -> Array:
     """A label for each record, the same for records that share a company, directly or through others."""
-    records, groups = collection._memberships()
+    records, groups = stored(collection).memberships()
     labels = np.arange(collection.records)
     while len(records):
         lowest = np.full(groups[-1] + 1, collection.records)

@@ -1,4 +1,4 @@
-from ktok.analyzers.base import BEYOND_16_BITS, STUTTER, Morpheme, Options
+from ktok.analyzers.base import BEYOND_16_BITS, STUTTER, EngineOptions, Morpheme
 from ktok.analyzers.jvm import JavaEngine
 
 
@@ -10,7 +10,7 @@ class Hannanum(JavaEngine):
     longest_line = 600
     chunk_bytes = 256 << 10
 
-    def _load(self, options: Options) -> None:
+    def _load(self, options: EngineOptions) -> None:
         self.recover()
 
     def _analyze(self, text: str) -> list[Morpheme]:

@@ -1,4 +1,4 @@
-from ktok.analyzers.base import SEJONG_TAGS, Engine, Morpheme, Options
+from ktok.analyzers.base import SEJONG_TAGS, Engine, EngineOptions, Morpheme
 
 
 class Kiwi(Engine):
@@ -10,7 +10,7 @@ class Kiwi(Engine):
     )
     dictionary_tag = "NNP"
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: EngineOptions) -> None:
         import kiwipiepy
 
         self._kiwi = kiwipiepy.Kiwi(num_workers=1)

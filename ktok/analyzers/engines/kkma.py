@@ -1,4 +1,4 @@
-from ktok.analyzers.base import BEYOND_16_BITS, STUTTER, Morpheme, Options
+from ktok.analyzers.base import BEYOND_16_BITS, STUTTER, EngineOptions, Morpheme
 from ktok.analyzers.jvm import JavaEngine
 
 _JAMO_RUN = "[ㄱ-ㅣ](?:[가-힣]{0,4}[ㄱ-ㅣ]){3,}"
@@ -17,7 +17,7 @@ class Kkma(JavaEngine):
     longest_line = 600
     chunk_bytes = 64 << 10
 
-    def _load(self, options: Options) -> None:
+    def _load(self, options: EngineOptions) -> None:
         from konlpy import tag
 
         self._kkma = tag.Kkma()

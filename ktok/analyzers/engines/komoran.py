@@ -1,7 +1,7 @@
 import re
 import tempfile
 
-from ktok.analyzers.base import BEYOND_16_BITS, SEJONG_TAGS, Morpheme, Options
+from ktok.analyzers.base import BEYOND_16_BITS, SEJONG_TAGS, EngineOptions, Morpheme
 from ktok.analyzers.jvm import JavaEngine
 
 _TAGGED = re.compile(r"Token \[morph=(.*?), pos=(\w+), beginIndex=")
@@ -13,7 +13,7 @@ class Komoran(JavaEngine):
     batch = 16
     cannot_take = BEYOND_16_BITS
 
-    def _load(self, options: Options) -> None:
+    def _load(self, options: EngineOptions) -> None:
         from konlpy import tag
 
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:

@@ -1,4 +1,4 @@
-from ktok.analyzers.base import SEJONG_TAGS, Engine, Morpheme, Options
+from ktok.analyzers.base import SEJONG_TAGS, Engine, EngineOptions, Morpheme
 
 
 class Mecab(Engine):
@@ -7,7 +7,7 @@ class Mecab(Engine):
     tags = f"{SEJONG_TAGS} NNBC SSO SSC SC SY NA UNA UNT VSV UNKNOWN"
     keeps_spelling = True
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: EngineOptions) -> None:
         import mecab_ko
 
         self._tagger = mecab_ko.Tagger()

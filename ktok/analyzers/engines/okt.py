@@ -1,6 +1,6 @@
 import re
 
-from ktok.analyzers.base import Morpheme, Options
+from ktok.analyzers.base import EngineOptions, Morpheme
 from ktok.analyzers.jvm import JavaEngine
 
 # Okt analyzes each word alone, and within a word each run of Hangul, unless a number's unit takes the
@@ -26,7 +26,7 @@ class Okt(JavaEngine):
             return _UNIT.findall(line)
         return [unit for word in words for unit in ([word] if _MAY_BE_LINK.search(word) else _UNIT.findall(word))]
 
-    def _load(self, options: Options) -> None:
+    def _load(self, options: EngineOptions) -> None:
         import jpype
         from konlpy import tag
 

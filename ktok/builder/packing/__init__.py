@@ -1,1 +1,1 @@
-"""Entries, in input order, to passages, shards, indexes and columns."""
+"""Batches, in input order, to shards, indexes and columns."""

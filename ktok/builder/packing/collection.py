@@ -1,107 +1,111 @@
 """Write one collection: its shards, its index, its passage columns and its figures."""
 
 from collections import Counter
-from typing import Any
 
-import msgspec
 import numpy as np
 
-from ktok.builder.entry import Part, Texts
-from ktok.builder.packing.shards import Output, ShardWriter
-from ktok.builder.packing.spill import Column, Numbers
-from ktok.builder.packing.windows import Shape, cut_passages
+from ktok.builder.packing.shards import ShardLayout, ShardQueue
+from ktok.builder.packing.spill import CellColumn, Columns, NumberColumn
+from ktok.builder.plan import PlacedBatch
 from ktok.builder.settings import Settings
-from ktok.builder.texts import commonest, id_type
-from ktok.format.manifest import COLUMNS, INDEX
+from ktok.builder.tasks import ChunkPart
+from ktok.format.manifest import CollectionInfo, CollectionReport, ColumnInfo
+from ktok.format.names import COLUMNS, INDEX
+from ktok.format.publishing import Staging
 from ktok.format.tensors import Array, Tensor, serialize
-from ktok.tokenizing.types import Resolved
+from ktok.steps.cut import Cut
+from ktok.steps.tokenize import commonest
 
-FIGURES = (
-    *("empty_records", "text_tokens", "tokens_cut", "unknown_tokens"),
-    *("dropped_characters", "typed_controls", "passed_through"),
-)
 UNKNOWN_WORDS_TRACKED = 20_000
 UNKNOWN_WORDS_LISTED = 50
 
-# A column's type and tensors, by its name.
-Columns = dict[str, tuple[str, dict[str, Tensor]]]
-
 
 class CollectionWriter:
-    def __init__(self, names: list[str], settings: Settings, tokenizer: Resolved, output: Output) -> None:
+    def __init__(
+        self,
+        names: list[str],
+        record_set: str,
+        settings: Settings,
+        cut: Cut,
+        pad: Array,
+        staging: Staging,
+        queue: ShardQueue,
+    ) -> None:
         self.names = names
-        self._shape = Shape.of(settings, tokenizer, names)
-        self._unknown_id = tokenizer.unknown_id
-        self._output = output
-        pad = np.array([tokenizer.pad_id], id_type(tokenizer.vocab_size))
-        width, is_packed = self._shape.max_length, settings.layout == "packed"
-        self._shards = ShardWriter(output, names[0], width, settings.rows_per_shard, is_packed, pad)
-        self._index = {name: Numbers(output.scratch) for name in ("offsets", "record_offsets")}
-        self._index["lengths"] = Numbers(output.scratch, "int32")
-        self._index["record_offsets"].extend([0])
-        numbered = ("window_start", "text_length", *["pair_start"] * bool(settings.pair))
-        self._numbers = {name: Numbers(output.scratch) for name in numbered}
-        self._sections: Column | None = None
-        self._totals = Counter[str]()
-        self._unknown_words = Counter[str]()
-
-    def add(self, part: Part, texts: Texts, kept: Array) -> None:
-        passages, totals = cut_passages(self._shape, texts, part.first_segments, kept), self._totals
-        per_record, lengths = np.bincount(passages.records, minlength=len(kept))[kept], passages.lengths
-        self._index["offsets"].extend(self._shards.add(passages))
-        self._index["lengths"].extend(lengths)
-        self._index["record_offsets"].extend(totals["passages"] + np.cumsum(per_record))
-        values = passages.window_starts, passages.text_lengths, passages.pair_starts
-        for column, numbers in zip(self._numbers.values(), values):
-            column.extend(numbers)
-        if part.sections is not None:
-            self._sections = self._sections or Column(self._output.scratch)
-            self._sections.extend([part.sections[text] for text in passages.texts], totals["passages"])
-        totals.update(
-            records=len(per_record),
-            passages=len(lengths),
-            tokens=int(lengths.sum()),
-            empty_records=int((per_record == 0).sum()),
-            tokens_cut=passages.tokens_cut,
-        )
-        for side in filter(None, (texts, part.first_segments)):
-            self._count(side, kept)
-
-    def finish(self, record_columns: Columns, group_index: dict[str, Array]) -> dict[str, Any]:
-        """Write what is left, and return the manifest's entry."""
-        name, totals = self.names[0], self._totals
-        self._shards.finish()
-        index = {key: numbers.tensor() for key, numbers in self._index.items()}
-        self._output.write(f"{name}/{INDEX}", serialize(index | {k: Tensor.of(a) for k, a in group_index.items()}))
-        own: Columns = {key: ("int64", {f"{key}/values": n.tensor()}) for key, n in self._numbers.items()}
-        if self._sections:
-            self._sections.extend([], totals["passages"])
-            own["section"] = "string", self._sections.tensors("section", "string")
-        tensors = {key: tensor for _, part in (record_columns | own).values() for key, tensor in part.items()}
-        self._output.write(f"{name}/{COLUMNS}", serialize(tensors))
-        return {
-            "max_length": self._shape.max_length,
-            **{key: totals[key] for key in ("records", "passages", "tokens")},
-            "template": msgspec.to_builtins(self._shape.template),
-            "columns": {
-                key: {"type": type, "level": "passage" if key in own else "record"}
-                for key, (type, _) in (record_columns | own).items()
-            },
-            "shards": self._shards.shards,
+        self.record_set = record_set
+        self._staging = staging
+        self._shape = cut.shape(names)
+        is_packed = settings.layout == "packed"
+        self.layout = ShardLayout(queue, names[0], cut, self._shape, settings.rows_per_shard, is_packed, pad)
+        self._index = {
+            "offsets": NumberColumn(staging.scratch),
+            "lengths": NumberColumn(staging.scratch, "int32"),
+            "record_offsets": NumberColumn(staging.scratch),
         }
+        self._index["record_offsets"].extend([0])
+        # Each has the name of a column of `Passages`.
+        own = ("window_start", "text_length", "pair_start") if cut.has_pairs else ("window_start", "text_length")
+        self._numbers = {name: NumberColumn(staging.scratch) for name in own}
+        self._sections: CellColumn | None = None
+        self._records = self._passages = self._tokens = 0
+        self._counts = Counter[str]()
+        self._unknown_words = Counter[str]()
 
     @property
     def column_names(self) -> set[str]:
-        return {*self._numbers, *["section"] * bool(self._sections)}
+        return {*self._numbers, "section"} if self._sections else set(self._numbers)
 
-    def figures(self) -> dict[str, Any]:
-        words = commonest(self._unknown_words, UNKNOWN_WORDS_LISTED)
-        return {key: self._totals[key] for key in FIGURES} | {"unknown_words": words}
+    def add(self, placed: PlacedBatch, collection: int, records: Array, kept: Array | None) -> None:
+        """`records` are the rows of those that it gains. `kept` is a mask over all the batch's, or None for all."""
+        batch = placed.batch
+        passages = batch.passages_of(collection, kept)
+        part = ChunkPart(placed.key, placed.place.collection, collection, None if kept is None else np.packbits(kept))
+        per_record = np.bincount(batch.texts.record[passages.text], minlength=len(batch.records))[records]
+        self._index["offsets"].extend(self.layout.add(part, passages.length))
+        self._index["lengths"].extend(passages.length)
+        self._index["record_offsets"].extend(self._passages + np.cumsum(per_record))
+        for name, column in self._numbers.items():
+            column.extend(getattr(passages, name))
+        if batch.texts.section is not None:
+            self._sections = self._sections or CellColumn(self._staging.scratch)
+            self._sections.extend(batch.texts.section.take(passages.text), self._passages)
+        self._records += len(records)
+        self._passages += len(passages)
+        self._tokens += int(passages.length.sum())
 
-    def _count(self, texts: Texts, kept: Array) -> None:
-        ids = texts.ids_of(kept)
-        unknown = 0 if self._unknown_id is None else int(np.count_nonzero(ids == self._unknown_id))
-        self._totals.update(texts.tally, text_tokens=len(ids), unknown_tokens=unknown)
-        self._unknown_words.update(texts.unknown_words)
+        texts = batch.texts_of(collection, kept)
+        for counter, counts in (batch.texts.counts | {"text_tokens": batch.token_counts}).items():
+            self._counts[counter] += int(counts[texts].sum())
+        self._counts["empty_records"] += int(np.count_nonzero(per_record == 0))
+        self._unknown_words.update(batch.report.unknown_words.get(collection, {}))
         if len(self._unknown_words) > 2 * UNKNOWN_WORDS_TRACKED:
             self._unknown_words = Counter(commonest(self._unknown_words, UNKNOWN_WORDS_TRACKED))
+
+    def finish(self, record_columns: Columns, group_index: dict[str, Array], is_labelled: bool) -> CollectionInfo:
+        """Write the index and the columns."""
+        index = {name: column.tensor() for name, column in self._index.items()}
+        index |= {name: Tensor.of(array) for name, array in group_index.items()}
+        self._staging.write(f"{self.names[0]}/{INDEX}", serialize(index))
+        own: Columns = {name: ("int64", {f"{name}/values": c.tensor()}) for name, c in self._numbers.items()}
+        if self._sections:
+            self._sections.fill_to(self._passages)
+            own["section"] = "string", self._sections.tensors("section", "string")
+        columns = record_columns | own
+        tensors = {name: tensor for _, parts in columns.values() for name, tensor in parts.items()}
+        self._staging.write(f"{self.names[0]}/{COLUMNS}", serialize(tensors))
+        return CollectionInfo(
+            record_set=self.record_set,
+            labelled=is_labelled,
+            max_length=self._shape.max_length,
+            records=self._records,
+            passages=self._passages,
+            tokens=self._tokens,
+            template=self._shape.template,
+            columns={
+                name: ColumnInfo(type, "passage" if name in own else "record") for name, (type, _) in columns.items()
+            },
+            shards=self.layout.shards,
+        )
+
+    def report(self) -> CollectionReport:
+        return CollectionReport(**self._counts, unknown_words=commonest(self._unknown_words, UNKNOWN_WORDS_LISTED))

@@ -1,11 +1,13 @@
 """Group keys: resolved to company codes, numbered as they come, and sorted at the end."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ktok.format.tensors import Array, offsets_of
+from ktok.batch import Coded
+from ktok.format.tensors import Array, offsets_of, ranges
 from ktok.sources.companies import Companies
 
 
@@ -16,20 +18,29 @@ class Groups:
         self._resolved: dict[str, list[tuple[str, list[str]]]] = {}
         self._unmatched = Counter[tuple[str, tuple[str, ...]]]()
 
-    def numbers(self, values: list[str]) -> list[int]:
-        """Provisional numbers for one record's group values."""
-        keys = values
-        if self._companies:
-            keys = []
-            for value in values:
-                if value not in self._resolved:
-                    self._resolved[value] = self._companies.resolve(value)
-                for name, codes in self._resolved[value]:
-                    if len(codes) == 1:
-                        keys += codes
-                    else:
-                        self._unmatched[name, tuple(codes)] += 1
-        return [self._numbers.setdefault(key, len(self._numbers)) for key in keys]
+    def memberships(self, column: Coded) -> tuple[Array, Array]:
+        """The row and the provisional group number of each membership."""
+        times = np.bincount(column.codes).tolist()
+        keys = [self._keys(values, records) for values, records in zip(column.values, times)]
+        numbers = np.array([self._numbers.setdefault(k, len(self._numbers)) for some in keys for k in some], np.int64)
+        counts = np.array(list(map(len, keys)))
+        per_row = counts[column.codes]
+        return np.arange(len(per_row)).repeat(per_row), numbers[ranges(offsets_of(counts)[column.codes], per_row)]
+
+    def _keys(self, values: Sequence[str], records: int) -> Sequence[str]:
+        """For the group values that so many records have."""
+        if self._companies is None:
+            return values
+        keys = []
+        for value in values:
+            if value not in self._resolved:
+                self._resolved[value] = self._companies.resolve(value)
+            for name, codes in self._resolved[value]:
+                if len(codes) == 1:
+                    keys += codes
+                else:
+                    self._unmatched[name, tuple(codes)] += records
+        return keys
 
     @property
     def keys(self) -> list[str]:
@@ -44,8 +55,9 @@ class Groups:
         ]
 
     def index(self, numbers: Array, records: Array) -> dict[str, Array]:
-        """The index of these ties between provisional groups and records, each tie once."""
+        """The index of these memberships of records in provisional groups, each once."""
         final = np.argsort(np.array([self._numbers[key] for key in self.keys], np.int64))
+        # A membership as one number, so that sorting and dropping repeats is one call.
         stride = int(records.max(initial=0)) + 1
         groups, members = np.divmod(np.unique(final[numbers] * stride + records), stride)
         return {"group_offsets": offsets_of(np.bincount(groups, minlength=len(final))), "group_records": members}

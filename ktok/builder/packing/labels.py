@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable
 
+from ktok.batch import Coded
 from ktok.builder.plan import Place
 from ktok.errors import KtokError
+from ktok.format.tensors import Array
 
 _WHOLE = re.compile(r"[+-]?\d{1,18}")
 _REAL = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
@@ -18,16 +20,19 @@ class Labels:
         self._has_fractions = False
         self._examples: dict[bool, str] = {}  # Of a number, under True, and of a name.
 
-    def observe(self, labels: list[str], lines: list[int], place: Place) -> None:
-        for label in () if self._given else dict.fromkeys(labels):
+    def observe(self, labels: Coded, lines: Array, place: Place) -> None:
+        def at(code: int) -> str:
+            return place.at(lines[labels.codes == code][0])
+
+        for code, label in enumerate(() if self._given else labels.values):
             is_number = bool(_REAL.fullmatch(label))
             if _DECIMAL_COMMA.fullmatch(label):
                 raise KtokError(
-                    f"{place.at(lines[labels.index(label)])}: the label {label!r} could be a number or a name. "
+                    f"{at(code)}: the label {label!r} could be a number or a name. "
                     "Write numbers with a decimal point, or list the classes in a config file."
                 )
             if is_number not in self._examples:
-                self._examples[is_number] = f"{label!r} ({place.at(lines[labels.index(label)])})"
+                self._examples[is_number] = f"{label!r} ({at(code)})"
             if len(self._examples) == 2:
                 raise KtokError(
                     f"the labels mix numbers, such as {self._examples[True]}, with names, such as "

@@ -1,112 +1,140 @@
-"""Send each entry's records to their collections, and write what belongs to the whole dataset."""
+"""Send each batch's records to their collections, and write what belongs to the whole dataset."""
 
 import json
 from collections import Counter
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
-from ktok.builder.entry import Entry, Part
+import numpy as np
+
+from ktok.batch import FILTERED, REJECTED, Batch, Records
 from ktok.builder.packing.collection import CollectionWriter
 from ktok.builder.packing.groups import Groups
 from ktok.builder.packing.labels import Labels
 from ktok.builder.packing.records import RecordSet
-from ktok.builder.packing.shards import Output
+from ktok.builder.packing.selection import Rejects, Selection, records_by_kind
+from ktok.builder.packing.shards import ShardQueue
 from ktok.builder.packing.spill import Spill
-from ktok.builder.packing.windows import names_of
-from ktok.builder.plan import Place
+from ktok.builder.plan import Place, PlacedBatch
 from ktok.builder.settings import Settings, flag_of
 from ktok.errors import KtokError, UsageError, listing
-from ktok.format import manifest
+from ktok.format.manifest import BuildReport, Manifest, UnmatchedNames
+from ktok.format.names import DUPLICATES, GROUPS, REJECTS, UNMATCHED, names_of
+from ktok.format.publishing import Staging
+from ktok.format.sealing import to_json
 from ktok.sources.companies import Companies
-from ktok.tokenizing.types import Resolved
+from ktok.steps.cut import Cut
+from ktok.tokenizing.types import TokenizerFacts
 
 MOST_COLLECTIONS = 64
-TALLIED = (
-    *("rejects", "duplicates", "filtered", "filings", "filings_without_code", "no_section"),
-    *("html", "bigkinds", "odd_dates", "surrogates"),
-)
-EXAMPLES = 10
-
-
-def check_rejects(place: Place, entry: Entry, before: int, allowed: int) -> None:
-    if before + len(entry.rejects) > allowed:
-        line, cause = entry.rejects[allowed - before]
-        remedy = f"Or let bad records through into {manifest.REJECTS} with --max-rejects 10."
-        if allowed:
-            remedy = f"That is bad record {allowed + 1:,}, and --max-rejects is {allowed:,}."
-        raise KtokError(f"{place.at(line)}: {cause}\n{remedy}")
+NAMES_LISTED = 10
+TITLES_LISTED = 30
 
 
 class Packer:
-    def __init__(self, settings: Settings, tokenizer: Resolved, companies: Companies | None, output: Output) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        tokenizer: TokenizerFacts,
+        cut: Cut,
+        companies: Companies | None,
+        staging: Staging,
+        shards: ShardQueue,
+    ) -> None:
         self._settings = settings
         self._tokenizer = tokenizer
-        self._output = output
+        self._cut = cut
+        self._staging = staging
+        self._shards = shards
         self._groups = Groups(companies)
         self._labels = Labels(settings.classes)
+        self._rejects = Rejects(settings.max_rejects)
         self._sets: dict[str, RecordSet] = {}
-        self._writers: dict[str, tuple[str, CollectionWriter]] = {}  # With the name of their record set.
-        self._lists = {name: Spill(output.scratch) for name in (manifest.REJECTS, manifest.DUPLICATES)}
-        self._tally = Counter[str]()
+        self._writers: dict[str, CollectionWriter] = {}
+        self._lists = {name: Spill(staging.scratch) for name in (REJECTS, DUPLICATES)}
+        self._counts = Counter[str]()
+        self._fields_present: set[str] = set()
+        self._fields_matched: set[str] = set()
+        self._section_titles: set[str] = set()
 
-    def add(self, place: Place, entry: Entry) -> None:
-        check_rejects(place, entry, self._tally["rejects"], self._settings.max_rejects)
-        self._tally.update(entry.tally, rejects=len(entry.rejects))
-        for line, cause in entry.rejects:
-            self._list(manifest.REJECTS, place, line, cause=cause.replace("\n", " "))
-        for part in entry.parts:
-            kind = place.collection or part.kind
-            set_name = self._set_name(place, part, kind)
-            kept = self._sets[set_name].add(place, part, partial(self._list_repeat, place, set_name))
-            for name, texts in part.texts.items():
-                self._writers[names_of(kind, name)[0]][1].add(part, texts, kept)
+    def add(self, placed: PlacedBatch) -> None:
+        place, _, batch = placed
+        report = batch.report
+        for line, _, cause in self._rejects.admit(place, report):
+            self._list(REJECTS, place, line, cause=cause.replace("\n", " "))
+        self._counts.update(report.counts)
+        self._counts.update(drop.reason for drop in report.drops)
+        self._fields_present.update(filter(None, report.fields_present))
+        self._fields_matched |= report.fields_matched
+        self._section_titles |= report.section_titles
 
-    def finish(self) -> dict[str, Any]:
-        """Write the remaining files, and return what the manifest says of them."""
+        collection = 0  # Its number in `batch.collections`.
+        for kind, rows, records in records_by_kind(batch):
+            set_name = self._set_name(place.at(records.line[0]), batch, kind)
+            selection, kept = self._sets[set_name].add(place, records), None
+            if not selection.kept.all():
+                self._list_repeats(place, set_name, records, selection)
+                rows, kept = rows[selection.kept], np.zeros(len(batch.records), bool)
+                kept[rows] = True
+            for text_name in batch.text_names:
+                self._writers[names_of(kind, text_name)[0]].add(placed, collection, rows, kept)
+                collection += 1
+
+    def finish(self) -> Manifest:
+        """Write the remaining files. The manifest lacks what the dataset was made from."""
         self._check_names()
-        collections, figures, unmatched = {}, {}, self._groups.unmatched
-        for name, (set_name, writer) in sorted(self._writers.items()):
-            records = self._sets[set_name]
-            entry = writer.finish(records.columns(writer.column_names), records.group_index())
-            collections[name] = {"record_set": set_name, "labelled": records.is_labelled, **entry}
-            figures[name] = writer.figures()
-        self._output.write(manifest.GROUPS, [manifest.to_json(self._groups.keys)])
-        self._output.write(manifest.REJECTS, self._lists[manifest.REJECTS].blocks())
+        writers = dict(sorted(self._writers.items()))
+        for writer in writers.values():
+            writer.layout.finish()
+        collections, unmatched = {}, self._groups.unmatched
+        for name, writer in writers.items():
+            records = self._sets[writer.record_set]
+            columns = records.columns(taken=writer.column_names)
+            collections[name] = writer.finish(columns, records.group_index(), records.is_labelled)
+        self._staging.write(GROUPS, [to_json(self._groups.keys)])
+        self._staging.write(REJECTS, self._lists[REJECTS].blocks())
         if self._settings.dedup:
-            self._output.write(manifest.DUPLICATES, self._lists[manifest.DUPLICATES].blocks())
+            self._staging.write(DUPLICATES, self._lists[DUPLICATES].blocks())
         if self._settings.companies:
-            self._output.write(manifest.UNMATCHED, map(_json_line, unmatched))
-        report = {key: self._tally[key] for key in TALLIED}
-        examples: dict[str, Any] = {"section_titles": self._tallied("title:")[: 3 * EXAMPLES]}
-        for cause in ("unknown", "ambiguous"):
+            self._staging.write(UNMATCHED, map(_json_line, unmatched))
+
+        def names_that_are(cause: str) -> UnmatchedNames:
             names = [item["name"] for item in unmatched if item["cause"] == cause]
-            examples[f"{cause}_companies"] = {"names": len(names), "commonest": names[:EXAMPLES]}
-        return {
-            "classes": self._labels.classes,
-            "collections": collections,
-            "report": {**report, **examples, "collections": figures},
-        }
+            return UnmatchedNames(len(names), names[:NAMES_LISTED])
 
-    def _tallied(self, prefix: str) -> list[str]:
-        return sorted(key.removeprefix(prefix) for key in self._tally if key.startswith(prefix) and key != prefix)
+        report = BuildReport(
+            **self._counts,
+            section_titles=sorted(self._section_titles)[:TITLES_LISTED],
+            unknown_companies=names_that_are("unknown"),
+            ambiguous_companies=names_that_are("ambiguous"),
+            collections={name: writer.report() for name, writer in writers.items()},
+        )
+        return Manifest(
+            pad_id=self._tokenizer.pad_id,
+            vocab_size=self._tokenizer.vocab_size,
+            special_ids=self._tokenizer.special_ids,
+            classes=self._labels.classes,
+            collections=collections,
+            report=report,
+        )
 
-    def _set_name(self, place: Place, part: Part, kind: str | None) -> str:
-        """The part's record set, which is made, with its collections, on first sight."""
-        set_name, at = kind or "default", place.at(part.lines[0])
-        is_new = set_name not in self._sets
-        if is_new:
-            self._sets[set_name] = RecordSet(self._output.scratch, self._groups, self._labels)
-        for text in part.texts:
-            names = names_of(kind, text)
-            if is_new:
+    def _set_name(self, at: str, batch: Batch, kind: str | None) -> str:
+        """The kind's record set, which is made, with its collections, on first sight."""
+        set_name, is_labelled = kind or "default", batch.records.label is not None
+        collections = [names_of(kind, text_name) for text_name in batch.text_names]
+        if set_name not in self._sets:
+            self._sets[set_name] = RecordSet(self._staging.scratch, self._groups, self._labels, is_labelled)
+            pad = np.array([self._tokenizer.pad_id], self._tokenizer.id_type)
+            for names in collections:
                 self._check_new(names[0], at)
-                writer = CollectionWriter(names, self._settings, self._tokenizer, self._output)
-                self._writers[names[0]] = set_name, writer
-            elif names[0] not in self._writers or (part.labels is None) == self._sets[set_name].is_labelled:
-                raise KtokError(
-                    f"{at}: {set_name} would mix filings with records that have named texts or labels. "
-                    "Give each input its own name, as in NAME=PATH."
+                self._writers[names[0]] = CollectionWriter(
+                    names, set_name, self._settings, self._cut, pad, self._staging, self._shards
                 )
+        elif is_labelled != self._sets[set_name].is_labelled or any(n[0] not in self._writers for n in collections):
+            raise KtokError(
+                f"{at}: {set_name} would mix filings with records that have named texts or labels. "
+                "Give each input its own name, as in NAME=PATH."
+            )
         return set_name
 
     def _check_new(self, name: str, at: str) -> None:
@@ -123,30 +151,32 @@ class Packer:
         """A name that matched nothing is a mistake, and would otherwise pass in silence."""
         s = self._settings
         if not self._writers:
-            causes = [f"{self._tally[key]:,} {key}" for key in ("rejects", "filtered") if self._tally[key]]
+            causes = [f"{self._counts[reason]:,} {reason}" for reason in (REJECTED, FILTERED) if self._counts[reason]]
             raise KtokError(f"no record was found in {listing(s.inputs, 5)} ({listing(causes or ['it is empty'])}).")
-        known = {"", *(name for _, writer in self._writers.values() for name in writer.names)}
+        known = {"", *(name for writer in self._writers.values() for name in writer.names)}
         for setting in ("max_length", "template"):
             if unknown := sorted(getattr(s, setting).keys() - known):
                 raise UsageError(
                     f"{flag_of(setting)} names {listing(unknown)}, but the collections are {listing(self._writers)}."
                 )
-        named = {"id": [s.id], "group": [s.group], "kind": [s.kind], "keep": s.keep}
-        named["text"] = [field for fields in s.text.values() for field in fields]
-        seen = self._tallied("has:")
+        named: dict[str, Sequence[str | None]] = {"keep": s.keep}
+        if self._fields_present:  # Filings alone have no others to name.
+            texts = [field for fields in s.text.values() for field in fields]
+            named = {"id": [s.id], "group": [s.group], "kind": [s.kind], "keep": s.keep, "text": texts}
         for setting, fields in named.items():
-            for field in filter(None, fields):
-                if not self._tally[f"field:{field}"] and (seen or setting == "keep"):
-                    raise UsageError(
-                        f"{flag_of(setting)} {field}: no record has that field. They have: {listing(seen)}."
-                    )
+            for field in fields:
+                if field and field not in self._fields_matched:
+                    present = listing(sorted(self._fields_present))
+                    raise UsageError(f"{flag_of(setting)} {field}: no record has that field. They have: {present}.")
 
     def _list(self, file: str, place: Place, line: int, **details: Any) -> None:
         self._lists[file].append(_json_line({"input": place.name, "line": place.line + line, **details}))
 
-    def _list_repeat(self, place: Place, set_name: str, line: int, id: str | None, first: int) -> None:
-        self._tally["duplicates"] += 1
-        self._list(manifest.DUPLICATES, place, line, id=id, record_set=set_name, repeats_record=first)
+    def _list_repeats(self, place: Place, set_name: str, records: Records, selection: Selection) -> None:
+        for row in np.flatnonzero(~selection.kept).tolist():
+            self._counts["duplicates"] += 1
+            line, id, first = int(records.line[row]), records.id[row] or None, int(selection.numbers[row])
+            self._list(DUPLICATES, place, line, id=id, record_set=set_name, repeats_record=first)
 
 
 def _json_line(value: object) -> bytes:

@@ -1,96 +1,100 @@
 """What collections that share record numbers have in common: ids, groups, labels and kept fields."""
 
-from array import array
-from collections.abc import Callable, Container, Iterable
-from itertools import compress
+from collections.abc import Container
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ktok.builder.entry import Part
-from ktok.builder.packing.collection import Columns
+from ktok.batch import Records
 from ktok.builder.packing.groups import Groups
 from ktok.builder.packing.labels import Labels
-from ktok.builder.packing.spill import Column
+from ktok.builder.packing.selection import Numbering, Selection
+from ktok.builder.packing.spill import CellColumn, Columns, StringColumn
 from ktok.builder.plan import Place
-from ktok.format.tensors import Array
-
-
-class Numbering:
-    """Gives records their numbers. Under --dedup, a repeat has the number of its first."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self._firsts: dict[bytes, int] = {}
-
-    def assign(self, part: Part) -> tuple[list[int], Array]:
-        """Each record's number, and whether it is kept."""
-        if part.fingerprints is None:
-            start, self.count = self.count, self.count + len(part.lines)
-            return list(range(start, self.count)), np.ones(len(part.lines), bool)
-        numbers, kept = [], []
-        for fingerprint in part.fingerprints:
-            numbers.append(self._firsts.setdefault(fingerprint, self.count) if fingerprint else self.count)
-            kept.append(numbers[-1] == self.count)
-            self.count += kept[-1]
-        return numbers, np.array(kept, bool)
+from ktok.format.strings import Strings
+from ktok.format.tensors import Array, offsets_of
 
 
 class RecordSet:
-    def __init__(self, scratch: Path, groups: Groups, labels: Labels) -> None:
+    def __init__(self, scratch: Path, groups: Groups, labels: Labels, is_labelled: bool) -> None:
         self._scratch = scratch
         self._groups = groups
         self._labels = labels
         self._numbering = Numbering()
-        self._own = {"id": Column(scratch), "origin": Column(scratch)}
-        self._kept: dict[str, Column] = {}
-        self._tied_groups, self._tied_records = array("q"), array("q")
+        self._strings = {"id": StringColumn(scratch), "origin": StringColumn(scratch)}
+        self._label_column = CellColumn(scratch) if is_labelled else None
+        self._kept: dict[str, CellColumn] = {}
+        self._member_groups: list[Array] = []
+        self._member_records: list[Array] = []
 
     @property
     def is_labelled(self) -> bool:
-        return "label" in self._own
+        return self._label_column is not None
 
-    def add(self, place: Place, part: Part, on_repeat: Callable[[int, str | None, int], None]) -> Array:
-        """Returns which of the part's records are kept. `on_repeat` gets a line, an id and the first's number."""
-        start = self._numbering.count
-        numbers, kept = self._numbering.assign(part)
-        for repeat in np.flatnonzero(~kept).tolist():
-            on_repeat(part.lines[repeat], part.ids[repeat], numbers[repeat])
-        for number, values in zip(numbers, part.groups):
-            if values:
-                groups = self._groups.numbers(values)
-                self._tied_groups.extend(groups)
-                self._tied_records.extend([number] * len(groups))
+    def add(self, place: Place, records: Records) -> Selection:
+        start, selection = self._numbering.count, self._numbering.assign(records)
+        if any(records.groups.values):  # A repeat gives its groups to its first.
+            rows, groups = self._groups.memberships(records.groups)
+            self._member_groups.append(groups)
+            self._member_records.append(selection.numbers[rows])
+        if records.label is not None:
+            self._labels.observe(records.label, records.line, place)
+        filled = [name for name, cells in records.kept.items() if any(cell is not None for cell in cells.values)]
 
-        mask = kept.tolist()
-
-        def put(columns: dict[str, Column], name: str, cells: Iterable[Any]) -> None:
-            if name not in columns:
-                columns[name] = Column(self._scratch)
-            columns[name].extend(list(compress(cells, mask)), start)
-
-        origins = [place.origin(line) for line in part.lines]
-        put(self._own, "origin", origins)
-        put(self._own, "id", (id or origin for id, origin in zip(part.ids, origins)))
-        if part.labels is not None:
-            self._labels.observe(part.labels, part.lines, place)
-            put(self._own, "label", part.labels)
-        for name, cells in part.columns.items():
-            put(self._kept, name, cells)
-        return kept
+        records = records if selection.kept.all() else records.take(np.flatnonzero(selection.kept))
+        origins = _origins(place, records.line)
+        self._strings["origin"].extend(origins)
+        self._strings["id"].extend(_ids(records, origins))
+        if self._label_column and records.label is not None:
+            self._label_column.extend(records.label, start)
+        for name in filled:
+            if name not in self._kept:
+                self._kept[name] = CellColumn(self._scratch)
+            self._kept[name].extend(records.kept[name], start)
+        return selection
 
     def columns(self, taken: Container[str]) -> Columns:
         """A kept field whose name ktok uses for a column of its own gets `kept_` before it."""
-        found: Columns = {name: ("string", self._own[name].tensors(name, "string")) for name in ("id", "origin")}
-        if self.is_labelled:
+        found: Columns = {name: ("string", column.tensors(name)) for name, column in self._strings.items()}
+        if self._label_column:
             type, convert = self._labels.conversion()
-            found["label"] = type, self._own["label"].tensors("label", type, convert)
+            found["label"] = type, self._label_column.tensors("label", type, convert)
         for name, column in sorted(self._kept.items()):
-            column.extend([], self._numbering.count)
+            column.fill_to(self._numbering.count)
             stored = f"kept_{name}" if name in found or name in taken else name
             found[stored] = column.type, column.tensors(stored, column.type)
         return found
 
     def group_index(self) -> dict[str, Array]:
-        return self._groups.index(np.array(self._tied_groups, np.int64), np.array(self._tied_records, np.int64))
+        none = np.empty(0, np.int64)
+        return self._groups.index(
+            np.concatenate([none, *self._member_groups]), np.concatenate([none, *self._member_records])
+        )
+
+
+def _origins(place: Place, lines: Array) -> Strings:
+    """`news.jsonl:812` for each. The lines rise, so those with the same number of digits stand together."""
+    prefix, numbers = np.frombuffer(f"{place.name}:".encode(), np.uint8), place.line + lines.astype(np.int64)
+    bounds = np.searchsorted(numbers, 10 ** np.arange(19)).tolist()
+    blocks, sizes = [prefix[:0]], np.empty(len(numbers), np.int64)
+    for digits, (first, last) in enumerate(pairwise(bounds), 1):
+        if first < last:
+            block, rest = np.empty((last - first, len(prefix) + digits), np.uint8), numbers[first:last]
+            block[:, : len(prefix)], sizes[first:last] = prefix, block.shape[1]
+            for column in range(1, digits + 1):
+                tens = rest // 10
+                block[:, -column], rest = ord("0") + rest - 10 * tens, tens
+            blocks.append(block.ravel())
+    return Strings(np.concatenate(blocks), offsets_of(sizes))
+
+
+def _ids(records: Records, origins: Strings) -> Strings:
+    """A record with no id has its origin for one, with `#2` after it if it is the second that --map made there."""
+    if records.sibling is not None:
+        siblings = records.sibling.tolist()
+        origins = Strings.of(f"{origin}#{n}" if n else origin for origin, n in zip(origins, siblings))
+    missing = np.flatnonzero(records.id.sizes == 0)
+    if len(missing) == len(records):
+        return origins
+    return records.id.replaced(missing, origins.take(missing)) if len(missing) else records.id

@@ -1,127 +1,103 @@
-"""Lay passages into rows, and rows into shards.
-
-A shard depends on nothing but its own passages and their offsets, so `Output.write` is the one place to
-change to have other machines write them.
-"""
+"""Lay passages into rows and rows into shards, from their lengths. Workers then fill and write whole shards."""
 
 import shutil
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import deque
+from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from ktok.builder.packing.spill import Spill
-from ktok.builder.packing.windows import Passages
+from ktok.builder.placing import place_in_rows
+from ktok.builder.plan import Plan
+from ktok.builder.tasks import ChunkPart, ShardPiece, WriteShard
 from ktok.errors import KtokError
+from ktok.executors import Executor, Pending
+from ktok.format.manifest import ShardInfo
 from ktok.format.publishing import Staging
-from ktok.format.tensors import Array, Tensor, serialize
+from ktok.format.tensors import Array
+from ktok.steps.cut import Cut, Shape
 
 SHARD_BYTES = 64 << 20
-BLOCK_BYTES = 4 << 20
 SPARE_BYTES = 1 << 20
+SHARDS_AHEAD_PER_WORKER = 2
 
 
-class Output:
-    """Writes, checksums and syncs one file in the background while packing goes on."""
+class ShardQueue:
+    """The shards that are being written."""
 
-    def __init__(self, staging: Staging) -> None:
-        self.scratch = staging.scratch
+    def __init__(self, staging: Staging, executor: Executor, plan: Plan) -> None:
         self._staging = staging
-        self._thread = ThreadPoolExecutor(1)
-        self._last: Future[None] | None = None
+        self._executor = executor
+        self._plan = plan
+        self._waiting: deque[tuple[str, int, Pending]] = deque()  # With their names and sizes.
 
-    def write(self, name: str, blocks: Iterable[bytes], then: Callable[[], None] = lambda: None) -> None:
-        def run() -> None:
-            self._staging.write(name, blocks)
-            then()
+    def submit(self, name: str, size: int, task_for: "partial[WriteShard]") -> None:
+        self.wait(leave=SHARDS_AHEAD_PER_WORKER * self._executor.workers)
+        if self._free_bytes() < size + sum(size for _, size, _ in self._waiting):
+            self.wait()  # Some of what they need may be taken already.
+            self._require_space(size)
+        task = task_for(self._plan.surroundings, self._staging.path_of(name))
+        self._waiting.append((name, size, self._executor.submit(task)))
 
-        self.wait()
-        self._last = self._thread.submit(run)
+    def wait(self, leave: int = 0) -> None:
+        while len(self._waiting) > leave:
+            name, _, pending = self._waiting.popleft()
+            self._staging.add(name, pending.result())
 
-    def wait(self) -> None:
-        if self._last:
-            self._last.result()
+    def _free_bytes(self) -> int:
+        return shutil.disk_usage(self._staging.scratch).free - SPARE_BYTES
 
-    def close(self) -> None:
-        self._thread.shutdown()
-
-    def require_space(self, size: int) -> None:
-        free = shutil.disk_usage(self.scratch).free
-        if free < size + SPARE_BYTES:
+    def _require_space(self, size: int) -> None:
+        if (free := self._free_bytes()) < size:
             raise KtokError(
-                f"not enough free space for {self._staging.output}: the next rows need "
-                f"{(size + SPARE_BYTES) / 1e6:,.1f} MB, and {free / 1e6:,.1f} MB is free. Free some space, "
-                "choose another -o, or use --layout packed, which writes less padding."
+                f"not enough free space for {self._staging.output}: the next shard needs "
+                f"{(size + SPARE_BYTES) / 1e6:,.1f} MB, and {(free + SPARE_BYTES) / 1e6:,.1f} MB is free. "
+                "Free some space, choose another -o, or use --layout packed, which writes less padding."
             )
 
 
-class ShardWriter:
-    def __init__(self, output: Output, name: str, width: int, rows: int | None, is_packed: bool, pad: Array) -> None:
-        """`pad` is the pad id, as an array of the ids' type."""
-        self.shards: list[dict[str, Any]] = []
-        self._output = output
-        self._name = name
-        self._width = width
-        self._is_packed = is_packed
-        self._pad = pad
-        self._capacity = width * (rows or max(1, SHARD_BYTES // (width * pad.itemsize)))
-        self._end = 0  # Of the last passage, counted through all shards.
-        self._start_shard()
+class ShardLayout:
+    """Of one collection."""
 
-    def add(self, passages: Passages) -> Array:
+    def __init__(
+        self, queue: ShardQueue, name: str, cut: Cut, shape: Shape, rows: int | None, is_packed: bool, pad: Array
+    ) -> None:
+        """`pad` is the pad id, as an array of the ids' type."""
+        self.shards: list[ShardInfo] = []
+        self._queue = queue
+        self._name = name
+        self._width = shape.max_length
+        self._is_packed = is_packed
+        self._row_bytes = self._width * pad.itemsize
+        self._capacity = self._width * (rows or max(1, SHARD_BYTES // self._row_bytes))
+        self._task_for = partial(WriteShard, cut=cut, shape=shape, is_packed=is_packed, pad=pad)
+        self._end = 0  # Of the last passage, counted through all shards.
+        self._pieces: list[ShardPiece] = []
+        self._row_lengths: list[Array] = []
+
+    def add(self, part: ChunkPart, lengths: Array) -> Array:
         """Returns each passage's offset."""
-        lengths = passages.lengths
-        if not len(lengths):
-            return lengths
-        offsets = self._place(lengths)
-        self._output.require_space(self._ids.size + 2 * int(offsets[-1] + lengths[-1] - self._end) * self._pad.itemsize)
-        pool = np.concatenate([passages.pool, self._pad.repeat(self._width)]).data
-        shards, blocks = offsets // self._capacity, offsets // (BLOCK_BYTES // self._pad.itemsize)
-        changes = np.flatnonzero(np.diff(shards) | np.diff(blocks)) + 1
-        for first, last in pairwise([0, *changes.tolist(), len(offsets)]):
+        offsets = place_in_rows(lengths, self._end, self._width, self._is_packed)
+        if not len(offsets):
+            return offsets
+        shards = offsets // self._capacity
+        for first, last in pairwise([0, *(np.flatnonzero(np.diff(shards)) + 1).tolist(), len(offsets)]):
             if shards[first] > len(self.shards):
                 self.finish()
-            # Each passage is laid down after the padding that leads up to its offset.
-            ends = offsets[first:last] + lengths[first:last]
-            gaps = offsets[first:last] - np.append(self._end, ends[:-1])
-            starts = np.column_stack([np.full_like(gaps, len(passages.pool)), passages.piece_starts[first:last]])
-            sizes = np.column_stack([gaps, passages.piece_sizes[first:last]])
-            pieces = zip(starts[sizes > 0].tolist(), (starts + sizes)[sizes > 0].tolist())
-            self._ids.append(b"".join([pool[start:end] for start, end in pieces]))
+            self._pieces.append(ShardPiece(part, range(first, last), int(offsets[first] % self._capacity)))
             self._count_rows(offsets[first:last], lengths[first:last])
-            self._end = int(ends[-1])
+        self._end = int(offsets[-1] + lengths[-1])
         return offsets
 
     def finish(self) -> None:
-        """Write the shard in hand."""
-        if not self._ids.size:
+        """Have the shard in hand written."""
+        if not self._pieces:
             return
-        gap = -self._end % self._width
-        self._ids.append(self._pad.repeat(gap).tobytes())
-        self._end += gap
-        lengths, file = (np.concatenate(self._row_lengths), f"{self._name}/shard-{len(self.shards):05d}.safetensors")
-        ids = Tensor(self._pad.dtype.name, (len(lengths), self._width), self._ids.blocks())
-        self._output.write(file, serialize({"input_ids": ids, "lengths": Tensor.of(lengths)}), self._ids.discard)
-        self.shards.append({"file": file, "rows": len(lengths)})
-        self._start_shard()
-
-    def _start_shard(self) -> None:
-        self._ids = Spill(self._output.scratch, BLOCK_BYTES)
-        self._row_lengths: list[Array] = []
-
-    def _place(self, lengths: Array) -> Array:
-        width, end = self._width, self._end
-        if not self._is_packed:
-            return end + -end % width + np.arange(len(lengths)) * width
-        offsets = []
-        for length in lengths.tolist():
-            if end % width + length > width:
-                end += -end % width
-            offsets.append(end)
-            end += length
-        return np.array(offsets, np.int64)
+        row_lengths, file = np.concatenate(self._row_lengths), f"{self._name}/shard-{len(self.shards):05d}.safetensors"
+        task_for = partial(self._task_for, row_lengths=row_lengths, pieces=self._pieces)
+        self._queue.submit(file, len(row_lengths) * self._row_bytes + row_lengths.nbytes, task_for)
+        self.shards.append(ShardInfo(file, len(row_lengths)))
+        self._pieces, self._row_lengths = [], []
 
     def _count_rows(self, offsets: Array, lengths: Array) -> None:
         rows = offsets // self._width

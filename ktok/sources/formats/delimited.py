@@ -9,7 +9,17 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from ktok.sources.chunks import BadRecordError, Chunk, Dialect, Reading, Rows, Splitting, after_last_line, cut, utf8
+from ktok.sources.chunks import (
+    BadRecordError,
+    Chunk,
+    Dialect,
+    ReadOptions,
+    Rows,
+    SplitOptions,
+    after_last_line,
+    cut,
+    utf8,
+)
 from ktok.sources.tables import SAMPLE_ROWS, Header, accept_header, find_header, is_empty, name_cells
 from ktok.sources.text import TextStream
 
@@ -27,20 +37,20 @@ class Guess(NamedTuple):
     evenness: float  # The share of rows that have that width.
 
 
-def is_table(head: bytes, splitting: Splitting) -> bool:
+def is_table(head: bytes, options: SplitOptions) -> bool:
     """For a file whose name does not say. Prose has commas too, so they count only under a header."""
-    guess = _guess(head, splitting)
+    guess = _guess(head, options)
     tabbed = guess.dialect.delimiter == "\t" and guess.evenness > 0.9
     if guess.width == 1:
         return guess.header is not None and guess.header.first_record == 1
     return guess.header is not None or tabbed
 
 
-def split(text: TextStream, splitting: Splitting) -> Iterator[Chunk]:
-    guess = _guess(text.head, splitting)
+def split(text: TextStream, options: SplitOptions) -> Iterator[Chunk]:
+    guess = _guess(text.head, options)
     if not guess.width:
         return iter(())
-    header = accept_header(guess.header, guess.rows, splitting)
+    header = accept_header(guess.header, guess.rows, options)
     dialect = Dialect("delimited", header.names, guess.dialect.delimiter, guess.dialect.quoted)
     skip = sum(map(len, guess.raw_rows[: header.first_record]))
     offset = None if text.offset is None else text.offset + skip
@@ -49,26 +59,26 @@ def split(text: TextStream, splitting: Splitting) -> Iterator[Chunk]:
         return max(_row_ends(dialect.delimiter, buffer, end, is_whole=False), default=0)
 
     boundary = after_last_row if dialect.quoted else after_last_line
-    return cut(text.blocks(skip), dialect, splitting, offset, 1 + text.head.count(b"\n", 0, skip), boundary)
+    return cut(text.blocks(skip), dialect, options, offset, 1 + text.head.count(b"\n", 0, skip), boundary)
 
 
-def read(dialect: Dialect, data: bytes, reading: Reading) -> Rows:
+def read(dialect: Dialect, data: bytes, options: ReadOptions) -> Rows:
     found = Rows()
     for raw in _raw_rows(dialect, data):
         try:
-            row = name_cells(dialect.header, _cells(dialect, utf8(raw, reading.max_record_bytes)))
+            row = name_cells(dialect.header, _cells(dialect, utf8(raw, options.max_record_bytes)))
         except BadRecordError as error:
             row = error
         if row is not None:
-            found.rows.append((found.lines, row))
-        found.lines += raw.count(b"\n")
+            found.rows.append((found.report.lines, row))
+        found.report.lines += raw.count(b"\n")
     return found
 
 
-def _guess(head: bytes, splitting: Splitting) -> Guess:
+def _guess(head: bytes, options: SplitOptions) -> Guess:
     # A table of one column has no separator, so one that is absent may be right. The first of equals wins.
     present = dict.fromkeys([*(delimiter for delimiter in DELIMITERS if delimiter.encode() in head), ",", "\t"])
-    guesses = [_try(head, Dialect("delimited", (), d, _is_quoted(head, d)), splitting) for d in present]
+    guesses = [_try(head, Dialect("delimited", (), d, _is_quoted(head, d)), options) for d in present]
 
     def merit(guess: Guess) -> tuple[bool, bool, bool, float]:
         named = guess.header is not None and guess.header.is_row
@@ -78,7 +88,7 @@ def _guess(head: bytes, splitting: Splitting) -> Guess:
     return max(guesses, key=merit)
 
 
-def _try(head: bytes, dialect: Dialect, splitting: Splitting) -> Guess:
+def _try(head: bytes, dialect: Dialect, options: SplitOptions) -> Guess:
     raw_rows, rows = list(islice(_raw_rows(dialect, head), SAMPLE_ROWS)), []
     for raw in raw_rows:
         text = raw.decode(errors="replace")
@@ -89,7 +99,7 @@ def _try(head: bytes, dialect: Dialect, splitting: Splitting) -> Guess:
     widths = Counter(len(row) for row in rows if not is_empty(row))
     width = max(widths, key=lambda width: (widths[width], width), default=0)
     evenness = widths[width] / max(1, widths.total())
-    return Guess(dialect, raw_rows, rows, find_header(rows, splitting.text_fields), width, evenness)
+    return Guess(dialect, raw_rows, rows, find_header(rows, options.text_fields), width, evenness)
 
 
 def _is_quoted(head: bytes, delimiter: str) -> bool:

@@ -5,7 +5,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ktok.sources.chunks import BadFileError, BadRecordError, Dialect, Reading, Rows
+from ktok.batch import Report
+from ktok.errors import BadFileError
+from ktok.sources.chunks import BadRecordError, Dialect, ReadOptions, Rows
 from ktok.sources.markup import CLOSE, OPEN, TEXT, Event, events, unescape
 from ktok.sources.text import decode
 
@@ -23,10 +25,10 @@ class Section:
     lines: list[str] = field(default_factory=list)
 
 
-def read(dialect: Dialect, data: bytes, reading: Reading) -> Rows:
-    found = Rows(lines=1)
+def read(dialect: Dialect, data: bytes, options: ReadOptions) -> Rows:
+    found = Rows(report=Report(lines=1))
     try:
-        found.rows.append((0, _parse(decode(data), dialect.file_stem, reading, found.tally)))
+        found.rows.append((0, _parse(decode(data), dialect.file_stem, options, found.report)))
     except (BadRecordError, BadFileError) as error:
         found.rows.append((0, BadRecordError(str(error))))
     return found
@@ -42,7 +44,7 @@ def refuse_error_reply(document: str) -> None:
         raise BadRecordError(f"this is OpenDART's error reply {status}: {message} Download the file again.")
 
 
-def _parse(document: str, stem: str, reading: Reading, tally: list[str]) -> dict[str, Any]:
+def _parse(document: str, stem: str, options: ReadOptions, noticed: Report) -> dict[str, Any]:
     refuse_error_reply(document)
     root = re.search(r"<(DOCUMENT|html|HTML)[\s>]", document)
     if root is None:
@@ -55,21 +57,23 @@ def _parse(document: str, stem: str, reading: Reading, tally: list[str]) -> dict
     if is_html:  # Its title reads company/report/(date)report.
         company, _, rest = _element(document, "title").partition("/")
         report, code = rest.partition("/")[0], ""
-        tally.append("filings_without_code")
+        noticed.count("filings_without_code")
     else:
         company, report = _element(document, "COMPANY-NAME"), _element(document, "DOCUMENT-NAME")
         code = match[1] if (match := re.search(r'<COMPANY-NAME[^>]*\bAREGCIK="(\d+)"', document)) else ""
     stream = events(document[root.start() :], is_html)
     if not any(event[:2] == (OPEN, "BODY") for event in stream):
         raise BadRecordError("the filing has no BODY element. Download it again.")
-    sections = [s for s in _Walker(report if is_html else "", is_html, reading).walk(stream) if s.lines]
-    if reading.section:
-        pattern = re.compile(reading.section)
+    sections = [s for s in _Walker(report if is_html else "", is_html, options).walk(stream) if s.lines]
+    if options.section:
+        pattern = re.compile(options.section)
         chosen = [s for s in sections if any(map(pattern.search, s.titles))]
-        tally += [] if chosen else ["no_section", *{f"title:{s.titles[-1]}" for s in sections}]
+        if not chosen:
+            noticed.count("no_section")
+            noticed.section_titles |= {section.titles[-1] for section in sections} - {""}
         sections = chosen
     receipt = "".join(re.findall(r"(?<!\d)\d{14}(?!\d)", stem)[:1])
-    tally.append("filings")
+    noticed.count("filings")
     return {
         "id": stem,
         "corp_code": code,
@@ -90,9 +94,9 @@ def _element(document: str, name: str) -> str:
 class _Walker:
     """Turns the body into sections of lines: a line for each paragraph, and for each table row."""
 
-    def __init__(self, title: str, is_html: bool, reading: Reading) -> None:
+    def __init__(self, title: str, is_html: bool, options: ReadOptions) -> None:
         self._is_html = is_html
-        self._skipped = NOT_TEXT if reading.keep_tables else NOT_TEXT | {"TABLE"}
+        self._skipped = NOT_TEXT if options.keep_tables else NOT_TEXT | {"TABLE"}
         self._outline = [[title]]  # The titles of each open section.
         self._sections = [Section([title])]
         self._pieces: list[str] = []

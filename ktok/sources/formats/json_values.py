@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 
-from ktok.sources.chunks import BadFileError, Chunk, Dialect, Reading, Rows, Splitting, cut
+from ktok.batch import Report
+from ktok.errors import BadFileError
+from ktok.sources.chunks import MOST_RECORDS, Chunk, Dialect, ReadOptions, Rows, SplitOptions, cut
 from ktok.sources.formats.jsonl import TOO_DEEP, add_object
 from ktok.sources.text import TextStream
 
@@ -17,17 +19,17 @@ def spans_lines(head: bytes) -> bool:
     return bool(re.match(rb'\s*(?:\[\s*(?:[{\[\]"]|$)|\{\s*\n\s*")', head))
 
 
-def split(text: TextStream, splitting: Splitting) -> Iterator[Chunk]:
+def split(text: TextStream, options: SplitOptions) -> Iterator[Chunk]:
     opening = re.match(rb"\s*\[", text.head)
     skip = opening.end() if opening else 0
     offset = None if text.offset is None else text.offset + skip
     first_line = 1 + text.head.count(b"\n", 0, skip)
     blocks = _without_closing(text.blocks(skip)) if opening else text.blocks()
-    return cut(blocks, Dialect("json_values"), splitting, offset, first_line, _after_last_value)
+    return cut(blocks, Dialect("json_values"), options, offset, first_line, _after_last_value)
 
 
-def read(dialect: Dialect, data: bytes, reading: Reading) -> Rows:
-    found, line, start, end = Rows(lines=data.count(b"\n")), 0, 0, 0
+def read(dialect: Dialect, data: bytes, options: ReadOptions) -> Rows:
+    found, line, start, end = Rows(report=Report(lines=data.count(b"\n"))), 0, 0, 0
     for value_end in chain(_value_ends(data, len(data)), [None]):
         gap = _BETWEEN_VALUES.match(data, end)
         assert gap is not None
@@ -36,7 +38,7 @@ def read(dialect: Dialect, data: bytes, reading: Reading) -> Rows:
             break
         if value_end is None or data[start] not in b"{[":
             raise BadFileError('expected a whole object, as in {"text": "..."}. Mend the JSON.', line)
-        add_object(found, line, data[start:value_end], reading.max_record_bytes)
+        add_object(found, line, data[start:value_end], options.max_record_bytes)
         end = value_end
     return found
 
@@ -56,7 +58,7 @@ def _without_closing(blocks: Iterator[bytes]) -> Iterator[bytes]:
 
 def _after_last_value(buffer: bytearray, end: int) -> int:
     try:
-        return max(_value_ends(buffer, end), default=0)
+        return max(islice(_value_ends(buffer, end), MOST_RECORDS), default=0)
     except BadFileError:
         return end  # `read` finds the same fault, and its line.
 

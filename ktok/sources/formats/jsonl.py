@@ -8,25 +8,26 @@ from typing import Any
 
 import msgspec
 
-from ktok.sources.chunks import BadRecordError, Chunk, Dialect, Reading, Rows, Splitting, cut, too_large, utf8
+from ktok.batch import Report
+from ktok.sources.chunks import BadRecordError, Chunk, Dialect, ReadOptions, Rows, SplitOptions, cut, too_large, utf8
 from ktok.sources.text import TextStream
 from ktok.sources.values import SpelledFloat, kind_of
 
-_decode = msgspec.json.Decoder(float_hook=SpelledFloat).decode
+decode_strictly = msgspec.json.Decoder(float_hook=SpelledFloat).decode
 _SURROGATE = re.compile("[\ud800-\udfff]")
 TOO_DEEP = "the JSON is nested too deeply to be a record. Check that the file is what it seems."
 
 
-def split(text: TextStream, splitting: Splitting) -> Iterator[Chunk]:
-    return cut(text.blocks(), Dialect("jsonl"), splitting, text.offset)
+def split(text: TextStream, options: SplitOptions) -> Iterator[Chunk]:
+    return cut(text.blocks(), Dialect("jsonl"), options, text.offset)
 
 
-def read(dialect: Dialect, data: bytes, reading: Reading) -> Rows:
+def read(dialect: Dialect, data: bytes, options: ReadOptions) -> Rows:
     lines = io.BytesIO(data).readlines()
-    found = Rows(lines=len(lines))
+    found = Rows(report=Report(lines=len(lines)))
     for number, line in enumerate(lines):
         if not line.isspace():
-            add_object(found, number, line, reading.max_record_bytes)
+            add_object(found, number, line, options.max_record_bytes)
     return found
 
 
@@ -35,7 +36,7 @@ def add_object(found: Rows, line: int, raw: bytes, limit: int) -> None:
         if len(raw) > limit and len(raw.rstrip()) > limit:
             raise BadRecordError(too_large(limit))
         try:
-            value = _decode(raw)
+            value = decode_strictly(raw)
         except (msgspec.DecodeError, UnicodeDecodeError):
             text = utf8(raw, len(raw)).lstrip("\ufeff")
             if not text.strip():
@@ -60,7 +61,7 @@ def _decode_leniently(text: str, found: Rows) -> Any:
             return [mend(item) for item in value]
         if isinstance(value, str):
             value, count = _SURROGATE.subn("\ufffd", value)
-            found.tally += ["surrogates"] * count
+            found.report.count("surrogates", count)
         return value
 
     try:

@@ -9,20 +9,21 @@ from typing import IO, Any
 
 import msgspec
 
-from ktok.errors import KtokError
-from ktok.sources.chunks import BadFileError, BadRecordError, Chunk, Dialect, Reading, Rows, Splitting, too_large
+from ktok.batch import Report
+from ktok.errors import BadFileError, KtokError
+from ktok.sources.chunks import MOST_RECORDS, BadRecordError, Chunk, Dialect, ReadOptions, Rows, SplitOptions, too_large
 from ktok.sources.tables import SAMPLE_ROWS, accept_header, find_header, is_empty, name_cells
 from ktok.sources.text import BLOCK
 from ktok.sources.values import as_text
 
 
-def split(stream: IO[bytes], splitting: Splitting) -> Iterator[Chunk]:
+def split(stream: IO[bytes], options: SplitOptions) -> Iterator[Chunk]:
     import openpyxl
 
-    _refuse_huge_rows(stream, splitting.max_record_bytes)
+    _refuse_huge_rows(stream, options.max_record_bytes)
     warnings.filterwarnings("ignore", module="openpyxl")  # Of styles and the like, which are not read.
     try:
-        yield from _split_sheets(openpyxl.load_workbook(stream, read_only=True, data_only=True), splitting)
+        yield from _split_sheets(openpyxl.load_workbook(stream, read_only=True, data_only=True), options)
     except KtokError:
         raise
     except (SyntaxError, ValueError, LookupError, TypeError) as error:
@@ -30,9 +31,9 @@ def split(stream: IO[bytes], splitting: Splitting) -> Iterator[Chunk]:
         raise BadFileError(f"the workbook cannot be read ({cause}). Save it again, or as CSV.") from None
 
 
-def read(dialect: Dialect, data: bytes, reading: Reading) -> Rows:
+def read(dialect: Dialect, data: bytes, options: ReadOptions) -> Rows:
     rows = msgspec.msgpack.decode(data, type=list[list[str]])
-    found, limit = Rows(lines=len(rows)), reading.max_record_bytes
+    found, limit = Rows(report=Report(lines=len(rows))), options.max_record_bytes
     for number, cells in enumerate(rows):
         if len(data) > limit and len("".join(cells).encode()) > limit:
             found.rows.append((number, BadRecordError(too_large(limit))))
@@ -42,23 +43,23 @@ def read(dialect: Dialect, data: bytes, reading: Reading) -> Rows:
     return found
 
 
-def _split_sheets(workbook: Any, splitting: Splitting) -> Iterator[Chunk]:
+def _split_sheets(workbook: Any, options: SplitOptions) -> Iterator[Chunk]:
     sheets = []
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # BigKinds claims a single cell.
         rows = ([_cell_text(cell) for cell in row] for row in sheet.iter_rows())
         sample = list(islice(rows, SAMPLE_ROWS))
         if not all(map(is_empty, sample)):
-            header = find_header(sample, splitting.text_fields) if sheet.sheet_state == "visible" else None
+            header = find_header(sample, options.text_fields) if sheet.sheet_state == "visible" else None
             sheets.append((sheet.title, header, sample, rows))
     usable = sum(header is not None for _, header, _, _ in sheets)
     for title, found, sample, rows in sheets:
         if found is None and usable:
-            splitting.note(f"passed over the sheet {title}, which is hidden or has no text column")
+            options.note(f"passed over the sheet {title}, which is hidden or has no text column")
             continue
-        header = accept_header(found, sample, splitting)
+        header = accept_header(found, sample, options)
         dialect, line = Dialect("workbook", header.names), header.first_record + 1
-        for batch in _batches(chain(sample[header.first_record :], rows), splitting.chunk_bytes):
+        for batch in _batches(chain(sample[header.first_record :], rows), options.chunk_bytes):
             yield Chunk(dialect, msgspec.msgpack.encode(batch), None, line, title if usable > 1 else "")
             line += len(batch)
 
@@ -68,7 +69,7 @@ def _batches(rows: Iterator[list[str]], chunk_bytes: int) -> Iterator[list[list[
     for row in rows:
         batch.append(row)
         size += 3 * sum(map(len, row)) + 1
-        if size >= chunk_bytes:
+        if size >= chunk_bytes or len(batch) == MOST_RECORDS:
             yield batch
             batch, size = [], 0
     if batch:

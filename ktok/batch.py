@@ -1,0 +1,202 @@
+"""The batch: all that passes from one step to the next, for one chunk of input.
+
+It has four tables of columns. A record has texts, a text has tokens, and its passages are windows on those.
+"""
+
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple, Self
+
+import msgspec
+import numpy as np
+from msgspec.structs import asdict, astuple, replace
+
+from ktok.format.strings import Strings
+from ktok.format.tensors import Array
+
+FIRST_SEGMENT = -1  # As a text's field: with --pair, what stands before each of the record's other texts.
+
+# Why a record is dropped. Each is also the name of a counter in the manifest's report.
+REJECTED, FILTERED = "rejects", "filtered"
+
+
+class Coded(msgspec.Struct, frozen=True):
+    """A column that holds each value once, and for each row that value's number."""
+
+    values: list[Any]
+    codes: Array
+
+    @classmethod
+    def of(cls, cells: Iterable[Hashable]) -> Self:
+        numbers: dict[Hashable, int] = {}
+        codes = np.array([numbers.setdefault(cell, len(numbers)) for cell in cells], np.int32)
+        return cls(list(numbers), codes)
+
+    def take(self, rows: Array) -> Self:
+        """Only the values of these rows stay, in the order in which they first come."""
+        codes = self.codes[rows]
+        if len(self.values) == 1 and len(codes):
+            return type(self)(self.values, codes)
+        used, first_rows = np.unique(codes, return_index=True)
+        used = used[first_rows.argsort()]
+        renumbered = np.zeros(len(self.values), np.int32)
+        renumbered[used] = np.arange(len(used))
+        return type(self)([self.values[code] for code in used.tolist()], renumbered[codes])
+
+
+class Table(msgspec.Struct, frozen=True):
+    """Its fields are columns of one length, dicts of those, or None."""
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(**_taken(asdict(self), rows))
+
+
+def _taken(column: Any, rows: Array) -> Any:
+    if isinstance(column, dict):
+        return {name: _taken(item, rows) for name, item in column.items()}
+    return None if column is None else column.take(rows)
+
+
+class Records(Table, frozen=True):
+    line: Array  # Counted from 0 at the chunk's start.
+    id: Strings  # Empty where the input gives none.
+    kind: Coded  # A collection's name, or None.
+    groups: Coded  # A list of keys.
+    label: Coded | None
+    kept: dict[str, Coded]  # Text, numbers or None.
+    sibling: Array | None = None  # From 1 among the records that --map made of one, and else 0.
+    fingerprint: Array | None = None  # 16 bytes, equal for repeats. Zeros for an empty record.
+
+    def __len__(self) -> int:
+        return len(self.line)
+
+
+class Texts(Table, frozen=True):
+    """In the order of their records. Each starts a new passage."""
+
+    record: Array
+    field: Array  # A number in `Batch.text_names`, or FIRST_SEGMENT.
+    content: Strings | None  # None once it is tokenized.
+    section: Coded | None = None  # Only filings have this: a title.
+    token_count: Array | None = None
+    counts: dict[str, Array] = {}  # By a counter's name: what its collection's figure gains from each text.
+
+    def __len__(self) -> int:
+        return len(self.record)
+
+
+class Tokens(Table, frozen=True):
+    """Those of all texts, laid end to end, with no special tokens."""
+
+    id: Array
+    cut_rank: Array | None = None  # How good a place it is to end a window before this token.
+
+
+class Passages(Table, frozen=True):
+    text: Array
+    window_start: Array  # Among the text's tokens.
+    window_size: Array
+    length: Array  # With special tokens and any first segment.
+    text_length: Array  # The length that would have held the text whole.
+    first_size: Array | None = None  # What is kept of the first segment.
+    pair_start: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+    def rows(self, start: int, end: int) -> Self:
+        columns: list[Any] = [None if column is None else column[start:end] for column in astuple(self)]
+        return type(self)(*columns)
+
+
+class Drop(NamedTuple):
+    line: int
+    reason: str
+    cause: str = ""
+
+
+class Report(msgspec.Struct):
+    """What the steps noticed. Each adds to it."""
+
+    lines: int = 0  # That the chunk spans.
+    counts: dict[str, int] = {}
+    drops: list[Drop] = []
+    fields_present: list[str] = []  # Of the first row.
+    fields_matched: set[str] = set()  # Of those that the user named.
+    section_titles: set[str] = set()  # Of filings in which --section matched nothing.
+    unknown_words: dict[int, dict[str, int]] = {}  # By a number in `Batch.collections`.
+    imports: dict[str, str] = {}  # The digest of each of the user's modules that --map loaded, by its path.
+
+    def count(self, counter: str, number: int = 1) -> None:
+        if number:
+            self.counts[counter] = self.counts.get(counter, 0) + int(number)
+
+
+class Batch(msgspec.Struct, frozen=True):
+    records: Records
+    texts: Texts
+    text_names: tuple[str, ...]  # As in --text NAME=FIELD. A text with no name has "".
+    report: Report
+    tokens: Tokens | None = None
+    tokens_key: str = ""  # Where the cache holds them.
+    vocabulary: Strings | None = None  # What the ids stand for, in the counting pass of --build-vocab.
+    passages: Passages | None = None
+
+    @property
+    def content(self) -> Strings:
+        assert self.texts.content is not None
+        return self.texts.content
+
+    @property
+    def token_counts(self) -> Array:
+        assert self.texts.token_count is not None
+        return self.texts.token_count
+
+    @property
+    def holds_filings(self) -> bool:
+        return self.texts.section is not None
+
+    @property
+    def collections(self) -> list[tuple[str | None, str]]:
+        """Each kind of record with each name of a text."""
+        return [(kind, name) for kind in self.records.kind.values for name in self.text_names]
+
+    def collection_of_texts(self) -> Array:
+        """A first segment belongs to the collection of its second ones."""
+        return self.records.kind.codes[self.texts.record] * len(self.text_names) + self.texts.field.clip(0)
+
+    def passages_of(self, collection: int, kept_records: Array | None) -> Passages:
+        """`kept_records` is a mask, or None for all."""
+        assert self.passages is not None
+        if len(self.collections) == 1 and kept_records is None:
+            return self.passages
+        return self.passages.take(np.flatnonzero(self.texts_of(collection, kept_records)[self.passages.text]))
+
+    def texts_of(self, collection: int, kept_records: Array | None) -> Array:
+        """A mask."""
+        chosen = self.collection_of_texts() == collection
+        return chosen if kept_records is None else chosen & kept_records[self.texts.record]
+
+    def with_texts(self, **columns: Any) -> Self:
+        return replace(self, texts=replace(self.texts, **columns))
+
+    def with_counts(self, **counts: Array) -> Self:
+        """Counters that are zero throughout are left out."""
+        return self.with_texts(counts=self.texts.counts | {name: c for name, c in counts.items() if c.any()})
+
+    def in_collection(self, name: str | None) -> Self:
+        """As NAME=PATH asks. Such an input is read with no kinds, so that its name is in no cache key."""
+        if name is None or not len(self.records):
+            return self
+        return replace(self, records=replace(self.records, kind=Coded([name], self.records.kind.codes)))
+
+    def dropping(self, causes: dict[int, str], reason: str) -> Self:
+        """Without the records of these numbers, which the report then lists."""
+        if not causes:
+            return self
+        self.report.drops += [Drop(int(self.records.line[record]), reason, cause) for record, cause in causes.items()]
+        stays = np.ones(len(self.records), bool)
+        stays[list(causes)] = False
+        texts = self.texts.take(np.flatnonzero(stays[self.texts.record]))
+        new_numbers = np.cumsum(stays, dtype=np.int32) - 1
+        texts = replace(texts, record=new_numbers[texts.record])
+        return replace(self, records=self.records.take(np.flatnonzero(stays)), texts=texts)

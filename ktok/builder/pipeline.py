@@ -1,0 +1,80 @@
+"""The one place where flags become steps. A build and `ktok.encode` run the same list."""
+
+from ktok.analyzers import engine_named
+from ktok.analyzers.dictionary import parse_dictionary
+from ktok.builder.settings import DEFAULT_MAX_LENGTH, Settings
+from ktok.errors import BadFileError, KtokError
+from ktok.sources.chunks import ReadOptions
+from ktok.sources.fields import Fields
+from ktok.sources.mapping import MapFunction
+from ktok.sources.text import decode
+from ktok.steps.analyze import Analyze, Analyzer
+from ktok.steps.base import Step
+from ktok.steps.clean import CompletePairs, Fingerprint, Join, Normalize, NoticeHtml, StripHtml
+from ktok.steps.cut import Cut
+from ktok.steps.number_words import NumberWords
+from ktok.steps.pipeline import Pipeline
+from ktok.steps.read import Read
+from ktok.steps.tokenize import Tokenize
+from ktok.tokenizing.types import TokenizerFacts
+
+
+def pipeline_for(
+    settings: Settings, tokenizer: TokenizerFacts | None, maps: tuple[MapFunction, ...], user_dict: bytes | None
+) -> Pipeline:
+    """With no tokenizer, that of the counting pass."""
+    steps: list[Step] = [StripHtml() if settings.strip_html else NoticeHtml()]
+    if settings.normalize == "nfc":
+        steps.append(Normalize())
+    if settings.merge or settings.pair:
+        steps.append(Join(only_first_segments=not settings.merge))
+    if settings.pair:
+        steps.append(CompletePairs())
+    if settings.dedup:
+        steps.append(Fingerprint())
+    if settings.analyzer:
+        steps.append(Analyze(_analyzer(settings, settings.analyzer, user_dict), settings.tags, settings.keep_tags))
+    if tokenizer is None:
+        return Pipeline(_read(settings, maps), (*steps, NumberWords(of_morphemes=bool(settings.analyzer))), None)
+    return Pipeline(_read(settings, maps), (*steps, _tokenize(settings, tokenizer)), _cut(settings, tokenizer))
+
+
+def _read(settings: Settings, maps: tuple[MapFunction, ...]) -> Read:
+    fields = Fields(
+        texts=tuple(settings.text.items()) or Fields().texts,
+        id=settings.id,
+        group=settings.group,
+        kind=settings.kind,
+        pair=settings.pair,
+        label=settings.label,
+        classes=settings.classes,
+        keep=settings.keep,
+        normalize=settings.normalize == "nfc",
+    )
+    return Read(ReadOptions(settings.max_record_bytes, settings.section, settings.tables == "keep"), fields, maps)
+
+
+def _analyzer(settings: Settings, name: str, user_dict: bytes | None) -> Analyzer:
+    path = str(settings.user_dict)
+    try:
+        words = () if user_dict is None else parse_dictionary(decode(user_dict), path, engine_named(name))
+    except BadFileError as error:
+        raise KtokError(f"{path}, line {(error.line or 0) + 1}: {error}") from None
+    return Analyzer(name, settings.stem, words)
+
+
+def _tokenize(settings: Settings, tokenizer: TokenizerFacts) -> Tokenize:
+    return Tokenize(
+        definition_digest=tokenizer.digest,
+        id_type=tokenizer.id_type,
+        control_tokens=tokenizer.control_tokens,
+        of_morphemes=bool(settings.analyzer),
+        keeps_inner_spaces=tokenizer.model_type == "WordLevel",
+        ranks_cuts=settings.overflow == "sentence",
+    )
+
+
+def _cut(settings: Settings, tokenizer: TokenizerFacts) -> Cut:
+    templates = {name: tokenizer.templates[text] for name, text in ({"": ""} | settings.template).items()}
+    max_lengths = {"": DEFAULT_MAX_LENGTH} | settings.max_length
+    return Cut(max_lengths, templates, settings.overflow, settings.overlap, has_pairs=bool(settings.pair))

@@ -1,0 +1,102 @@
+"""Run a recipe's pipeline over the inputs, into the staging folder."""
+
+import logging
+import os
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+
+from ktok.analyzers import engine_named
+from ktok.builder.counting import count_vocabulary
+from ktok.builder.packing.packer import Packer
+from ktok.builder.packing.shards import ShardQueue
+from ktok.builder.pipeline import pipeline_for
+from ktok.builder.plan import Plan
+from ktok.builder.preparing import prepare
+from ktok.builder.recipe import Recipe, versions
+from ktok.builder.settings import Progress
+from ktok.builder.tasks import SHARED_DISK, Surroundings
+from ktok.cache import Cache
+from ktok.errors import KtokError
+from ktok.executors import Executor
+from ktok.format.manifest import Manifest
+from ktok.format.names import TOKENIZER, USER_DICT
+from ktok.format.publishing import Staging
+from ktok.sources.companies import Companies
+from ktok.sources.inputs import InputFile
+
+log = logging.getLogger("ktok")
+
+
+def run_pipeline(
+    recipe: Recipe, files: list[InputFile], cache: Cache, staging: Staging, local: Executor, progress: Progress
+) -> tuple[Manifest, Plan]:
+    settings = recipe.settings
+    with cache.in_use() as marker, ExitStack() as stack:
+        encoders = local
+        if settings.scheduler:
+            from ktok.executors.cluster import ClusterExecutor
+
+            check = partial(_check_cluster_worker, settings.analyzer, recipe.versions, cache, str(marker))
+            cluster = ClusterExecutor(settings.scheduler, settings.watchdog, str(marker), check)
+            encoders = stack.enter_context(closing(cluster))
+        chunk_bytes = engine_named(settings.analyzer).chunk_bytes if settings.analyzer else None
+        plan = Plan(
+            files,
+            encoders,
+            Surroundings(marker.name, cache, settings.jvm_heap),
+            chunk_bytes,
+            settings.max_rejects,
+            progress,
+        )
+        # A cluster need not see the output, so shards are written on this machine.
+        return _encode_and_pack(recipe, plan, staging, ShardQueue(staging, local, plan)), plan
+
+
+def _encode_and_pack(recipe: Recipe, plan: Plan, staging: Staging, shards: ShardQueue) -> Manifest:
+    settings, words = recipe.settings, None
+    companies = None if recipe.companies is None else Companies(recipe.companies, str(settings.companies))
+    if settings.build_vocab:
+        counting = pipeline_for(settings, None, recipe.maps, recipe.user_dict)
+        words = count_vocabulary(plan.batches(counting), settings, plan.surroundings.cache)
+    elif not settings.tokenizer:
+        log.info("Using the tokenizer of multilingual BERT. Pass your model's own with --tokenizer.")
+    tokenizer, tokenizer_files = prepare(recipe, plan, words)
+    for note in tokenizer.notes:
+        log.info("%s", note)
+    pipeline = pipeline_for(settings, tokenizer, recipe.maps, recipe.user_dict)
+    assert pipeline.cut
+    for name in settings.max_length or [""]:
+        pipeline.cut.shape([name])  # Refuse a window that cannot work before any encoding.
+
+    packer = Packer(settings, tokenizer, pipeline.cut, companies, staging, shards)
+    for placed in plan.batches(pipeline):
+        packer.add(placed)
+    manifest = packer.finish()
+    for name, content in tokenizer_files.items():
+        staging.write(f"{TOKENIZER}/{name}", [content])
+    if recipe.user_dict is not None:
+        staging.write(USER_DICT, [recipe.user_dict])
+    shards.wait()
+    return replace(
+        manifest,
+        recipe=recipe.described,
+        versions=recipe.versions,
+        imports=dict(
+            sorted((os.path.relpath(path, recipe.map_folder), digest) for path, digest in plan.imports.items())
+        ),
+        chunks=plan.chunks_encoded + plan.chunks_reused,
+    )
+
+
+def _check_cluster_worker(analyzer: str | None, wanted: dict[str, str], cache: Cache, marker: str) -> None:
+    here, host = versions(analyzer), os.uname().nodename
+    if other := [
+        f"{name} {here.get(name)}, not {version}" for name, version in wanted.items() if here.get(name) != version
+    ]:
+        raise KtokError(
+            f"the Dask worker on {host} has other library versions than the build: {'; '.join(other)}. "
+            "Install the same versions everywhere."
+        )
+    if not os.access(marker, os.R_OK):
+        raise KtokError(f"the Dask worker on {host} cannot see the cache {cache.root}. {SHARED_DISK}")

@@ -1,0 +1,184 @@
+"""What workers do for a build: encode a chunk, and write a shard. Tokens go from one to the other through the cache."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import xxhash
+from msgspec.structs import replace
+
+from ktok import serializing
+from ktok.batch import Batch
+from ktok.builder.placing import place_in_rows
+from ktok.cache import CHUNKS, TOKENS, Cache
+from ktok.errors import CHANGED, BadFileError
+from ktok.format.manifest import FileInfo
+from ktok.format.publishing import write_file
+from ktok.format.tensors import Array, Tensor, serialize
+from ktok.native.ranges import COPY_RANGES
+from ktok.sources.chunks import Dialect
+from ktok.sources.mapping import changed_modules
+from ktok.steps.base import Workspace
+from ktok.steps.cut import Cut, Shape
+from ktok.steps.pipeline import Pipeline
+from ktok.steps.rows import PassageWriter
+from ktok.steps.tokenize import load_tokens
+
+SHARED_DISK = "The inputs and $KTOK_CACHE must be on a file system that every worker has at the same path."
+BLOCK_BYTES = 1 << 20  # Of rows, filled and written at a time.
+
+
+class Surroundings(NamedTuple):
+    """All that a worker needs besides the steps. None of it changes a result."""
+
+    build: str  # Tells one build from another.
+    cache: Cache
+    jvm_heap: int
+    may_compile: bool = False
+
+
+class FileRange(NamedTuple):
+    """Bytes that the worker reads for itself."""
+
+    path: str
+    offset: int
+    size: int
+    digest: str
+
+    def read(self) -> bytes:
+        if not os.path.exists(self.path):
+            raise BadFileError(f"the worker on {os.uname().nodename} cannot see the input {self.path}. {SHARED_DISK}")
+        with open(self.path, "rb") as file:
+            file.seek(self.offset)
+            data = file.read(self.size)
+        if xxhash.xxh3_128_hexdigest(data) != self.digest:
+            raise BadFileError(CHANGED)
+        return data
+
+
+class EncodedChunk(NamedTuple):
+    batch: Batch  # With passages, and with neither text nor tokens.
+    is_reused: bool
+    paths: dict[str, str]  # KERNEL or LIBRARY, for each stage that ran.
+    compile_failure: str | None
+
+
+@dataclass(frozen=True)
+class EncodeChunk:
+    surroundings: Surroundings
+    pipeline: Pipeline
+    key: str  # Of the pipeline and the chunk.
+    dialect: Dialect
+    data: bytes | FileRange
+    collection: str | None  # If the input was given as NAME=PATH.
+
+    def __call__(self) -> EncodedChunk:
+        workspace = _state_for(self.surroundings).workspace
+        workspace.paths = {}
+        cached = self._cached(workspace.cache)
+        batch = (self._encode(workspace) if cached is None else cached).in_collection(self.collection)
+        if self.pipeline.cut:
+            batch = self.pipeline.cut.apply(batch, workspace)
+        failure = workspace.kernel_store.failure
+        return EncodedChunk(replace(batch, tokens=None), cached is not None, workspace.paths, failure)
+
+    def _cached(self, cache: Cache) -> Batch | None:
+        if (raw := cache.get(CHUNKS, self.key)) is None:
+            return None
+        batch = serializing.load(raw, Batch)
+        if changed_modules(batch.report.imports) or (tokens := cache.get(TOKENS, batch.tokens_key)) is None:
+            return None
+        return replace(batch, tokens=load_tokens(tokens))
+
+    def _encode(self, workspace: Workspace) -> Batch:
+        data = self.data.read() if isinstance(self.data, FileRange) else self.data
+        batch = self.pipeline.read.apply(self.dialect, data, self.collection is None, workspace)
+        for step in self.pipeline.steps:
+            batch = step.apply(batch, workspace)
+        workspace.cache.put(CHUNKS, self.key, serializing.dump(replace(batch, tokens=None)))
+        return batch
+
+
+class ChunkPart(NamedTuple):
+    """One collection's passages in an encoded chunk."""
+
+    key: str
+    input_collection: str | None
+    collection: int  # A number in `Batch.collections`.
+    kept_records: Array | None  # A mask as bits, or None for all.
+
+
+class ShardPiece(NamedTuple):
+    part: ChunkPart
+    passages: range  # Among the part's.
+    offset: int  # Of the first, in the shard.
+
+
+@dataclass(frozen=True)
+class WriteShard:
+    surroundings: Surroundings
+    path: Path
+    cut: Cut
+    shape: Shape
+    is_packed: bool
+    pad: Array  # The pad id, as an array of the ids' type.
+    row_lengths: Array
+    pieces: list[ShardPiece]
+
+    def __call__(self) -> FileInfo:
+        ids = Tensor(self.pad.dtype.name, (len(self.row_lengths), self.shape.max_length), self._blocks())
+        return write_file(self.path, serialize({"input_ids": ids, "lengths": Tensor.of(self.row_lengths)}))
+
+    def _blocks(self) -> Iterator[memoryview]:
+        """Each passage follows the padding that leads up to it."""
+        workspace, written = _state_for(self.surroundings).workspace, 0
+        copy_ranges = workspace.kernel(COPY_RANGES)
+        for part, numbers, offset in self.pieces:
+            batch = self._batch(part)
+            kept = None if part.kept_records is None else np.unpackbits(part.kept_records).astype(bool)
+            passages = batch.passages_of(part.collection, kept).rows(numbers.start, numbers.stop)
+            places = place_in_rows(passages.length, offset, self.shape.max_length, self.is_packed)
+            writer = PassageWriter(batch, self.shape.template, copy_ranges)
+            block_starts = np.flatnonzero(np.diff(places // (BLOCK_BYTES // self.pad.itemsize))) + 1
+            for first, last in pairwise([0, *block_starts.tolist(), len(places)]):
+                block = np.full(places[last - 1] + passages.length[last - 1] - written, self.pad)
+                writer.write(passages.rows(first, last), block, places[first:last] - written)
+                written += len(block)
+                yield block.data
+        yield np.full(len(self.row_lengths) * self.shape.max_length - written, self.pad).data
+
+    def _batch(self, part: ChunkPart) -> Batch:
+        state = _state_for(self.surroundings)
+        workspace = state.workspace
+        if state.last_batch is None or state.last_chunk != (part.key, part.input_collection):
+            batch = serializing.load(workspace.cache.require(CHUNKS, part.key), Batch)
+            batch = replace(batch, tokens=load_tokens(workspace.cache.require(TOKENS, batch.tokens_key)))
+            state.last_batch = self.cut.apply(batch.in_collection(part.input_collection), workspace)
+            state.last_chunk = part.key, part.input_collection
+        return state.last_batch
+
+
+@dataclass
+class _WorkerState:
+    """What a process keeps from one task of a build to the next."""
+
+    workspace: Workspace
+    # A chunk may fill many small shards.
+    last_chunk: tuple[str, str | None] | None = None
+    last_batch: Batch | None = None
+
+
+@lru_cache(1)
+def _state_of(build: str, cache: Cache, jvm_heap: int) -> _WorkerState:
+    return _WorkerState(Workspace(cache, jvm_heap))
+
+
+def _state_for(surroundings: Surroundings) -> _WorkerState:
+    state = _state_of(surroundings.build, surroundings.cache, surroundings.jvm_heap)
+    state.workspace.may_compile = surroundings.may_compile
+    return state

@@ -1,0 +1,44 @@
+"""A worker tells its parent which line it is on, and that it is still moving, through two shared numbers."""
+
+import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ktok.errors import BadFileError, KtokError
+
+HEARTBEAT_BYTES = 16
+_BEATS, _LINE_PLUS_ONE = range(2)
+
+
+class Heartbeat:
+    def __init__(self) -> None:
+        self._numbers = memoryview(bytearray(HEARTBEAT_BYTES)).cast("q")
+
+    def share(self, descriptor: int) -> None:
+        self._numbers = memoryview(mmap.mmap(descriptor, HEARTBEAT_BYTES)).cast("q")
+
+    @property
+    def beats(self) -> int:
+        return self._numbers[_BEATS]
+
+    @property
+    def line(self) -> int | None:
+        """Counted from the start of the chunk. None between records."""
+        return self._numbers[_LINE_PLUS_ONE] - 1 if self._numbers[_LINE_PLUS_ONE] else None
+
+    def beat(self, line: int | None) -> None:
+        self._numbers[_LINE_PLUS_ONE] = 0 if line is None else line + 1
+        self._numbers[_BEATS] += 1
+
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        """Give a failure the line of the last beat."""
+        try:
+            yield
+        except KtokError as error:
+            raise (error if self.line is None else BadFileError(str(error), self.line)) from None
+        finally:
+            self.beat(None)
+
+
+heartbeat = Heartbeat()  # This process's own.

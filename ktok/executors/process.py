@@ -1,0 +1,116 @@
+"""A worker process, seen from its parent.
+
+It is a fresh interpreter, never a fork, and never imports the caller's `__main__`. No signal interrupts a Java
+call, so a stuck worker is killed. That takes a heartbeat from each task, which process pools lack.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from multiprocessing.connection import Pipe
+from typing import Any, Self
+
+from ktok.errors import BadFileError
+from ktok.executors import Task
+from ktok.executors.heartbeat import HEARTBEAT_BYTES, Heartbeat
+
+# Loading a tokenizer or an analyzer gets this long, whatever the limit for a record.
+SETUP_SECONDS = 900
+POLL_SECONDS = 0.25
+ENVIRONMENT = {
+    "TOKENIZERS_PARALLELISM": "false",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "TRANSFORMERS_VERBOSITY": "error",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_VERBOSITY": "error",
+    # Each chunk needs the buffers that the last one freed, so glibc should keep them.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
+
+
+class WorkerDiedError(BadFileError):
+    pass
+
+
+class WorkerProcess:
+    def __init__(self, watchdog: float = SETUP_SECONDS, preload: str | None = None) -> None:
+        """`preload` is a module to import while it waits for its first task."""
+        self._watchdog = watchdog
+        self._scratch = tempfile.mkdtemp(prefix="ktok-")
+        self._heartbeat = Heartbeat()
+        self._connection, theirs = Pipe()
+        with theirs, tempfile.TemporaryFile(buffering=0) as shared:
+            shared.write(bytes(HEARTBEAT_BYTES))
+            self._heartbeat.share(shared.fileno())
+            arguments = theirs.fileno(), shared.fileno(), self._scratch, preload
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", f"from ktok.executors.worker import serve; serve{arguments!r}"],
+                stdin=subprocess.PIPE,  # Never written: the worker exits when it closes.
+                stdout=2,  # Standard output is for --json.
+                pass_fds=arguments[:2],
+                process_group=0,  # Ctrl-C goes to the parent alone, which then stops the workers.
+                env=os.environ | ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def call(self, task: Task) -> Any:
+        try:
+            self._connection.send(task)
+            self._wait_for_answer()
+            result, failure = self._connection.recv()
+        except (EOFError, OSError):
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(2)  # To learn its own exit code.
+            code = self.stop()
+            how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
+            raise WorkerDiedError(
+                f"a worker died: it {how}. If memory ran out, use fewer --workers. "
+                "Finished chunks are kept for the next run.",
+                self._heartbeat.line or 0,
+            ) from None
+        if failure is not None:
+            raise failure
+        return result
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def stop(self) -> int:
+        """Kill it, clear up after it, and return its exit code."""
+        self.kill()
+        code = self._process.wait()
+        assert self._process.stdin
+        self._process.stdin.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        return code
+
+    def _wait_for_answer(self) -> None:
+        beats, last_moved = self._heartbeat.beats, time.monotonic()
+        while not self._connection.poll(POLL_SECONDS):
+            line = self._heartbeat.line
+            limit = SETUP_SECONDS if line is None else self._watchdog
+            if self._heartbeat.beats != beats:
+                beats, last_moved = self._heartbeat.beats, time.monotonic()
+            elif time.monotonic() - last_moved > limit:
+                self.stop()
+                raise BadFileError(
+                    f"a worker was stuck here for {limit:g} seconds, and was killed. "
+                    "Mend or remove the record, or raise --watchdog.",
+                    line or 0,
+                )

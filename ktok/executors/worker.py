@@ -1,0 +1,49 @@
+"""The inside of a worker process: run tasks until the parent is gone."""
+
+import gc
+import os
+import shutil
+import sys
+import tempfile
+import threading
+import traceback
+from importlib import import_module
+from multiprocessing.connection import Connection
+from typing import Any
+
+from ktok.errors import BadFileError, KtokError
+from ktok.executors.heartbeat import heartbeat
+
+
+def serve(connection_descriptor: int, heartbeat_descriptor: int, scratch: str, preload: str | None) -> None:
+    def exit_with_parent() -> None:
+        os.read(0, 1)
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(1)
+
+    gc.set_threshold(200_000)  # Imports and chunks make many small objects, and hardly a cycle.
+    tempfile.tempdir = scratch  # So that a killed worker leaves no temporary file.
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    heartbeat.share(heartbeat_descriptor)
+    if preload:
+        import_module(preload)
+    connection = Connection(connection_descriptor)
+    try:
+        while True:
+            connection.send(_outcome(connection.recv()))
+    except (EOFError, OSError):
+        exit_with_parent()
+
+
+def _outcome(task: Any) -> tuple[Any, Exception | None]:
+    """The task's result, or its failure."""
+    try:
+        return task(), None
+    except (KtokError, OSError) as error:
+        return None, error
+    except MemoryError:
+        return None, BadFileError("a worker ran out of memory. Use fewer --workers.", 0)
+    except BaseException:  # It may not pickle, and a panic in Rust is no Exception.
+        return None, BadFileError(f"a worker failed. Please report this:\n{traceback.format_exc()}", 0)
+    finally:
+        sys.stdout.flush()

@@ -1,0 +1,33 @@
+"""The names of a dataset's files, and of the collections that become its folders."""
+
+import re
+
+MANIFEST = "manifest.json"
+GROUPS = "groups.json"
+REJECTS = "rejects.jsonl"
+DUPLICATES = "duplicates.jsonl"
+UNMATCHED = "unmatched.jsonl"
+USER_DICT = "user-dict.txt"
+TOKENIZER = "tokenizer"
+TOP_LEVEL_NAMES = (MANIFEST, GROUPS, REJECTS, DUPLICATES, UNMATCHED, USER_DICT, TOKENIZER)
+INDEX = "index.safetensors"
+COLUMNS = "columns.safetensors"
+
+COLLECTION_NAME = re.compile(r"\w[\w.-]{0,59}")
+
+
+def collection_name_fault(name: str) -> str | None:
+    if not COLLECTION_NAME.fullmatch(name):
+        return (
+            f"{name!r} cannot name a collection, which becomes a folder. "
+            "Use up to 60 letters, digits, _, - and dots, and start with a letter or digit."
+        )
+    if name.lower() in TOP_LEVEL_NAMES:
+        return f"{name!r} cannot name a collection, since a dataset has a file of that name. Choose another."
+    return None
+
+
+def names_of(kind: str | None, text_name: str) -> list[str]:
+    """A collection's name, then the other names that a flag may call it by, the closest first."""
+    full_name = ".".join(filter(None, (kind, text_name))) or "default"
+    return [name for name in (full_name, text_name, kind) if name]

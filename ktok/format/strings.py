@@ -1,0 +1,89 @@
+"""A column of strings: one UTF-8 buffer with offsets, decoded only where it is asked for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Self, overload
+
+import numpy as np
+
+from ktok.format.tensors import Array, offsets_of, ranges
+
+# From this size on, a slice for each string is faster than an index for each byte.
+LONG_BYTES = 32
+
+
+class Strings(Sequence[str]):
+    def __init__(self, data: Array, offsets: Array) -> None:
+        self.data = data
+        self.offsets = offsets
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> Self:
+        return cls.of_encoded([string.encode() for string in strings])
+
+    @classmethod
+    def of_encoded(cls, encoded: list[bytes]) -> Self:
+        sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets_of(sizes))
+
+    @classmethod
+    def cut_from(cls, data: Array, starts: Array, ends: Array) -> Self:
+        offsets = offsets_of(ends - starts)
+        if offsets[-1] < LONG_BYTES * len(starts):
+            return cls(data[ranges(starts, ends - starts)], offsets)
+        view = data.data
+        joined = b"".join([view[start:end] for start, end in zip(starts.tolist(), ends.tolist())])
+        return cls(np.frombuffer(joined, np.uint8), offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        if isinstance(index, slice):
+            return [self[number] for number in range(len(self))[index]]
+        number = range(len(self))[index]
+        return str(self.data[self.offsets[number] : self.offsets[number + 1]].data, "utf-8")
+
+    def __iter__(self) -> Iterator[str]:
+        # A memoryview gives plain numbers, but only of a type that does not spell out its byte order.
+        view, offsets = self.data.data, self.offsets.view(np.int64).data
+        return (str(view[start:end], "utf-8") for start, end in pairwise(offsets))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list | Strings) and self.tolist() == list(other)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} strings: {self[:3]}{'...' if len(self) > 3 else ''}>"
+
+    def tolist(self) -> list[str]:
+        return list(self)
+
+    @property
+    def sizes(self) -> Array:
+        """In bytes."""
+        return np.diff(self.offsets)
+
+    def take(self, numbers: Array) -> Self:
+        return self.cut_from(self.data, self.offsets[numbers], self.offsets[numbers + 1])
+
+    def replaced(self, numbers: Array, others: "Strings") -> "Strings":
+        """With `others` in the place of the strings with these rising numbers."""
+        if len(numbers) == len(self):
+            return others
+        sizes = self.sizes
+        sizes[numbers] = others.sizes
+        # The stretches that stay take turns with the new strings.
+        starts, ends = np.empty((2, 2 * len(numbers) + 1), np.int64)
+        starts[0::2] = self.offsets[np.append(0, numbers + 1)]
+        ends[0::2] = self.offsets[np.append(numbers, len(self))]
+        starts[1::2], ends[1::2] = len(self.data) + others.offsets[:-1], len(self.data) + others.offsets[1:]
+        return Strings(self.cut_from(np.append(self.data, others.data), starts, ends).data, offsets_of(sizes))
+
+
+def character_starts(data: Array) -> Array:
+    """The byte at which each character of some UTF-8 starts, and then its end."""
+    return np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))

@@ -1,0 +1,66 @@
+"""A collection as it lies in its files. This is for ktok's other packages; users get `Collection`."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ktok.format.manifest import CollectionInfo
+from ktok.format.names import COLUMNS, INDEX
+from ktok.format.tensors import Array, ranges
+from ktok.reader.files import Files
+
+
+class StoredCollection:
+    """Its methods take arrays of numbers, and check none."""
+
+    def __init__(self, files: Files, name: str) -> None:
+        self.files = files
+        self.name = name
+
+    @cached_property
+    def info(self) -> CollectionInfo:
+        return self.files.manifest.collections[self.name]
+
+    @property
+    def index(self) -> dict[str, Array]:
+        return self.files.tensors(f"{self.name}/{INDEX}")
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return self.files.tensors(f"{self.name}/{COLUMNS}")
+
+    def views(self, passages: Array) -> Iterator[Array]:
+        """One at a time: each view holds its shard open, and a batch may touch thousands."""
+        if not len(passages):
+            return
+        shards, index, tensors = self.info.shards, self.index, self.files.tensors
+        rows, columns = np.divmod(index["offsets"][passages], self.info.max_length)
+        numbers, rows = np.divmod(rows, shards[0].rows)
+        ends = columns + index["lengths"][passages]
+        for number, row, start, end in zip(numbers.tolist(), rows.tolist(), columns.tolist(), ends.tolist()):
+            yield tensors(shards[number].file)["input_ids"][row, start:end]
+
+    def records_of(self, passages: Any) -> Any:
+        return np.searchsorted(self.index["record_offsets"], passages, side="right") - 1
+
+    def passage_ranges(self, records: Array) -> tuple[Array, Array]:
+        """Each record's first passage and number of passages."""
+        offsets = self.index["record_offsets"]
+        return offsets[records], offsets[records + 1] - offsets[records]
+
+    def group_passages(self, group: int) -> Array:
+        start, end = self.index["group_offsets"][group : group + 2]
+        return ranges(*self.passage_ranges(self.index["group_records"][start:end]))
+
+    def memberships(self) -> tuple[Array, Array]:
+        """The record and the group of each membership, in group order."""
+        sizes = np.diff(self.index["group_offsets"])
+        return self.index["group_records"], np.repeat(np.arange(len(sizes)), sizes)
+
+    def group_sizes(self) -> Array:
+        """Passages in each group."""
+        records, groups = self.memberships()
+        count = len(self.index["group_offsets"]) - 1
+        return np.bincount(groups, self.passage_ranges(records)[1], count).astype(np.int64)

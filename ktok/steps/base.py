@@ -1,0 +1,80 @@
+"""What a step is, and what a process lends to the steps that it runs."""
+
+import unicodedata
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import msgspec
+import xxhash
+
+from ktok import serializing
+from ktok.batch import Batch
+from ktok.cache import Cache, key_of
+from ktok.code_digest import code_digest
+from ktok.format.strings import Strings
+from ktok.libraries import library_versions
+from ktok.native.kernel import Kernel, MachineCode
+from ktok.native.store import KernelStore
+
+KERNEL, LIBRARY = "kernel", "library"  # The two paths that a step may take, to the same result.
+
+Value = TypeVar("Value")
+
+
+class Work(msgspec.Struct, frozen=True):
+    """A description of work. Its fields are all the settings that decide its result."""
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        """Those whose versions decide its result too."""
+        return ()
+
+    @property
+    def key(self) -> str:
+        """Of its fields, its code and its libraries. ktok's own version is not among them."""
+        code, libraries = code_digest(type(self).__module__), library_versions(*self.libraries)
+        return key_of(type(self).__name__, self, code, libraries, unicodedata.unidata_version)
+
+
+class Step(Work, frozen=True):
+    def apply(self, batch: Batch, workspace: "Workspace") -> Batch:
+        raise NotImplementedError
+
+
+class Workspace:
+    """Decides how fast steps run, and never what they give."""
+
+    def __init__(self, cache: Cache, jvm_heap: int, keeps_results: bool = True) -> None:
+        self.cache = cache
+        self.jvm_heap = jvm_heap
+        self.keeps_results = keeps_results
+        self.kernel_store = KernelStore(cache)
+        self.may_compile = False  # Whether the corpus is large enough to wait for kernels.
+        self.paths: dict[str, str] = {}  # KERNEL or LIBRARY, for each stage that ran on the present chunk.
+        self._tools: dict[str, Any] = {}
+
+    def kernels(self, *kernels: Kernel) -> list[MachineCode] | None:
+        return self.kernel_store.load(*kernels, may_compile=self.may_compile)
+
+    def kernel(self, kernel: Kernel) -> MachineCode | None:
+        return code[0] if (code := self.kernels(kernel)) else None
+
+    def tool(self, name: str, make: Callable[[], Value]) -> Value:
+        """Made once in a process, as an analyzer or a tokenizer should be."""
+        if name not in self._tools:
+            self._tools[name] = make()
+        return self._tools[name]
+
+    def result(self, kind: str, key: str, type: type[Value], make: Callable[[], Value]) -> Value:
+        """From the cache, or else made and put there."""
+        if not self.keeps_results:
+            return make()
+        if (raw := self.cache.get(kind, key)) is not None:
+            return serializing.load(raw, type)
+        self.cache.put(kind, key, serializing.dump(made := make()))
+        return made
+
+
+def key_on(work: Work, texts: Strings) -> str:
+    """Of this work on these texts, wherever they came from. So a change that leaves the texts alone costs nothing."""
+    return key_of(work.key, xxhash.xxh3_128_digest(texts.data.data), xxhash.xxh3_128_digest(texts.offsets.data))

@@ -1,0 +1,110 @@
+"""Steps that change or inspect the text before it is analyzed."""
+
+import unicodedata
+from itertools import pairwise
+
+import numpy as np
+import xxhash
+from msgspec.structs import replace
+
+from ktok.batch import FIRST_SEGMENT, Batch, Texts
+from ktok.format.strings import Strings
+from ktok.native import utf8
+from ktok.sources.html import HTML_SIGN, strip_html
+from ktok.steps.base import Step, Workspace
+from ktok.steps.searching import count_matches
+
+HTML_SAMPLE = 100  # Texts of each chunk that are searched for HTML.
+NO_FINGERPRINT = bytes(16)
+
+
+class NoticeHtml(Step, frozen=True):
+    def apply(self, batch: Batch, workspace: Workspace) -> Batch:
+        if not batch.holds_filings:
+            sample = Strings(batch.content.data, batch.content.offsets[: HTML_SAMPLE + 1])
+            batch.report.count("html", (count_matches(sample, HTML_SIGN, b"<&") > 0).sum())
+        return batch
+
+
+class StripHtml(Step, frozen=True):
+    """A text that is blank without its tags is none. A filing's markup is gone already, and what is left is text."""
+
+    def apply(self, batch: Batch, workspace: Workspace) -> Batch:
+        if batch.holds_filings:
+            return batch
+        stripped = [strip_html(text) for text in batch.content]
+        filled = np.flatnonzero([text != "" and not text.isspace() for text in stripped])
+        return replace(batch, texts=replace(batch.texts, content=Strings.of(stripped)).take(filled))
+
+
+class Normalize(Step, frozen=True):
+    """To NFC."""
+
+    def apply(self, batch: Batch, workspace: Workspace) -> Batch:
+        content = batch.content
+        may_change = np.ones(len(content), np.uint8)
+        if mark_unstable := workspace.kernel(utf8.MARK_UNSTABLE):
+            may_change[:] = 0
+            mark_unstable(content.data, content.offsets, utf8.NFC_STABLE, may_change)
+        numbers = np.flatnonzero(may_change)
+        texts = content if len(numbers) == len(content) else content.take(numbers)
+        changed = {
+            number: normal
+            for number, text in zip(numbers.tolist(), texts)
+            if (normal := unicodedata.normalize("NFC", text)) != text
+        }
+        if not changed:
+            return batch
+        return batch.with_texts(content=content.replaced(np.array(list(changed)), Strings.of(changed.values())))
+
+
+class Join(Step, frozen=True):
+    """Put line breaks between a record's texts of one field, and make one text of them. Sections stay apart."""
+
+    only_first_segments: bool
+
+    def apply(self, batch: Batch, workspace: Workspace) -> Batch:
+        texts, content = batch.texts, batch.content
+        continues = np.append(False, (np.diff(texts.record) == 0) & (np.diff(texts.field) == 0))
+        if self.only_first_segments:
+            continues &= texts.field == FIRST_SEGMENT
+        if batch.holds_filings or not continues.any():
+            return batch
+        data = np.insert(content.data, content.offsets[:-1][continues], ord("\n"))
+        firsts = np.flatnonzero(~continues)
+        offsets = np.append(content.offsets[firsts] + np.cumsum(continues)[firsts], len(data))
+        return replace(batch, texts=Texts(texts.record[firsts], texts.field[firsts], Strings(data, offsets)))
+
+
+class CompletePairs(Step, frozen=True):
+    """A first segment with no second gets an empty one, so that it still makes a passage."""
+
+    def apply(self, batch: Batch, workspace: Workspace) -> Batch:
+        texts, content = batch.texts, batch.content
+        ends_record = np.diff(texts.record, append=len(batch.records)) != 0
+        alone = np.flatnonzero(ends_record & (texts.field == FIRST_SEGMENT))
+        if batch.holds_filings or not len(alone):
+            return batch
+        after = alone + 1
+        content = Strings(content.data, np.insert(content.offsets, after, content.offsets[after]))
+        records, fields = np.insert(texts.record, after, texts.record[alone]), np.insert(texts.field, after, 0)
+        return replace(batch, texts=Texts(records, fields, content))
+
+
+class Fingerprint(Step, frozen=True):
+    """Give records the same fingerprint if their texts are the same, once white space is folded."""
+
+    def apply(self, batch: Batch, workspace: Workspace) -> Batch:
+        texts = list(zip(batch.texts.field.tolist(), batch.content))
+        bounds = np.searchsorted(batch.texts.record, np.arange(len(batch.records) + 1)).tolist()
+        fingerprints = [_fingerprint(texts[start:end], len(batch.text_names)) for start, end in pairwise(bounds)]
+        return replace(batch, records=replace(batch.records, fingerprint=np.frombuffer(b"".join(fingerprints), "V16")))
+
+
+def _fingerprint(texts: list[tuple[int, str]], field_count: int) -> bytes:
+    words: dict[int, list[str]] = {field: [] for field in (FIRST_SEGMENT, *range(field_count))}
+    for field, text in texts:
+        words[field] += text.split()
+    if not any(words.values()):
+        return NO_FINGERPRINT
+    return xxhash.xxh3_128_digest("\n".join(map(" ".join, words.values())).encode())

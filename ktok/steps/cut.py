@@ -1,0 +1,127 @@
+"""The last step: cut each text's tokens into passages. It is cheap and never cached, so a new length costs little."""
+
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from ktok.batch import FIRST_SEGMENT, Batch, Passages
+from ktok.errors import UsageError
+from ktok.format.manifest import Template
+from ktok.format.names import names_of
+from ktok.format.tensors import Array, offsets_of, ranges
+from ktok.steps.base import Step, Workspace
+
+
+class Shape(NamedTuple):
+    """How one collection's passages are cut and wrapped."""
+
+    max_length: int
+    template: Template
+
+    @property
+    def room(self) -> int:
+        """For text."""
+        return self.max_length - len(self.template.ids)
+
+
+class Windows(NamedTuple):
+    owners: Array  # Among the texts that were given.
+    starts: Array
+    sizes: Array
+
+
+class Cut(Step, frozen=True):
+    # By a collection's name, or a part of it. What all others get is under "".
+    max_lengths: dict[str, int]
+    templates: dict[str, Template]
+    overflow: str
+    overlap: int
+    has_pairs: bool
+
+    def shape(self, names: list[str]) -> Shape:
+        """Of the collection with these names. Refuses a window that cannot work."""
+        shape = Shape(
+            next(self.max_lengths[name] for name in (*names, "") if name in self.max_lengths),
+            next(self.templates[name] for name in (*names, "") if name in self.templates),
+        )
+        sum_shown = f"--max-length {shape.max_length} less {len(shape.template.ids)} special tokens"
+        if shape.room < (2 if self.has_pairs else 1):
+            raise UsageError(f"{sum_shown} leaves no room for text. Raise --max-length.")
+        window = shape.room - (shape.room // 2 if self.has_pairs else 0)
+        if self.overlap >= window:
+            raise UsageError(
+                f"--overlap {self.overlap} must be smaller than the window, which holds {window} tokens "
+                f"({sum_shown}{', halved for --pair' if self.has_pairs else ''}). Lower it, or raise --max-length."
+            )
+        return shape
+
+    def apply(self, batch: Batch, workspace: Workspace) -> Batch:
+        texts, all_counts = batch.texts, batch.token_counts
+        is_first = texts.field == FIRST_SEGMENT
+        first_of_record = np.zeros(len(batch.records), np.int64)
+        first_of_record[texts.record[is_first]] = all_counts[is_first]
+        chosen = np.flatnonzero(~is_first & (all_counts + first_of_record[texts.record] > 0))
+        counts, first_counts = all_counts[chosen], first_of_record[texts.record[chosen]]
+
+        shapes, collections = [self.shape(names_of(*c)) for c in batch.collections], batch.collection_of_texts()[chosen]
+        rooms = np.array([shape.room for shape in shapes], np.int64)[collections]
+        specials = np.array([len(shape.template.ids) for shape in shapes], np.int64)[collections]
+        first_sizes = self._first_sizes(rooms, first_counts, counts) if self.has_pairs else first_counts
+        owners, starts, sizes = self._windows(batch, chosen, rooms - first_sizes)
+
+        tokens_cut = np.zeros(len(texts), np.int64)
+        tokens_cut[chosen] = first_counts - first_sizes + (counts - sizes if self.overflow == "truncate" else 0)
+        passages = Passages(
+            text=chosen[owners],
+            window_start=starts,
+            window_size=sizes,
+            length=(sizes + (first_sizes + specials)[owners]).astype(np.int32),
+            text_length=(counts + first_counts + specials)[owners],
+        )
+        if self.has_pairs:
+            in_first_type = np.array([len(t.prefix) + t.middle_of_first_type for _, t in shapes], np.int64)[collections]
+            passages = replace(
+                passages, first_size=first_sizes[owners], pair_start=(first_sizes + in_first_type)[owners]
+            )
+        return replace(batch.with_counts(tokens_cut=tokens_cut), passages=passages)
+
+    def _first_sizes(self, rooms: Array, firsts: Array, seconds: Array) -> Array:
+        """A first segment gets what the second leaves, and at least half of the room."""
+        halves = rooms // 2
+        if self.overflow == "truncate":
+            # Of an odd room, the library's `longest_first` gives the spare token to the longer segment.
+            halves = np.where(firsts > seconds, rooms - halves, halves)
+        return np.minimum(firsts, np.maximum(halves, rooms - seconds))
+
+    def _windows(self, batch: Batch, chosen: Array, rooms: Array) -> Windows:
+        counts = batch.token_counts[chosen]
+        if self.overflow == "truncate":
+            return Windows(np.arange(len(counts)), np.zeros_like(counts), np.minimum(counts, rooms))
+        if self.overflow == "window":
+            return _full_windows(counts, rooms, self.overlap)
+        assert batch.tokens is not None and batch.tokens.cut_rank is not None
+        first_tokens = offsets_of(batch.token_counts)[chosen]
+        return _sentence_windows(batch.tokens.cut_rank, first_tokens, counts, rooms, self.overlap)
+
+
+def _full_windows(counts: Array, rooms: Array, overlap: int) -> Windows:
+    strides, beyond_first = np.maximum(rooms - overlap, 1), np.maximum(counts - rooms, 0)
+    per_text = 1 + (beyond_first + strides - 1) // strides
+    owners = np.repeat(np.arange(len(counts)), per_text)
+    starts = ranges(np.zeros_like(per_text), per_text) * strides[owners]
+    return Windows(owners, starts, np.minimum(counts[owners] - starts, rooms[owners]))
+
+
+def _sentence_windows(ranks: Array, first_tokens: Array, counts: Array, rooms: Array, overlap: int) -> Windows:
+    """End each window at the last of its best places, past what it repeats."""
+    windows = []
+    for owner, (first, count, room) in enumerate(zip(first_tokens.tolist(), counts.tolist(), rooms.tolist())):
+        start = 0
+        while count - start > room:
+            places_backwards = ranks[first + start + overlap + 1 : first + start + room + 1][::-1]
+            size = room - int(places_backwards.argmax())
+            windows.append((owner, start, size))
+            start += size - overlap
+        windows.append((owner, start, count - start))
+    return Windows(*np.array(windows, np.int64).reshape(-1, 3).T.copy())

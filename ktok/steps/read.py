@@ -1,0 +1,59 @@
+"""The first step: a chunk's bytes to a batch."""
+
+from collections.abc import Callable
+
+from ktok.batch import FILTERED, REJECTED, Batch, Drop, Report
+from ktok.executors.heartbeat import heartbeat
+from ktok.sources import mapping, scanning
+from ktok.sources.chunks import BadRecordError, Dialect, ReadOptions
+from ktok.sources.fields import Fields, Row
+from ktok.sources.formats import read_chunk
+from ktok.sources.mapping import MapFunction, Values
+from ktok.sources.records import BatchBuilder
+from ktok.steps.base import KERNEL, LIBRARY, Work, Workspace
+
+JSON_LINES = Dialect("jsonl")
+
+
+class Read(Work, frozen=True):
+    options: ReadOptions
+    fields: Fields
+    maps: tuple[MapFunction, ...] = ()
+
+    def apply(self, dialect: Dialect, data: bytes, reads_kinds: bool, workspace: Workspace) -> Batch:
+        batch = None
+        if dialect == JSON_LINES and not self.maps and (code := workspace.kernels(*scanning.KERNELS)):
+            batch = scanning.scan_jsonl(data, self.fields, reads_kinds, self.options.max_record_bytes, code)
+        workspace.paths["read"] = LIBRARY if batch is None else KERNEL
+        return self._read_rows(dialect, data, reads_kinds, workspace) if batch is None else batch
+
+    def _read_rows(self, dialect: Dialect, data: bytes, reads_kinds: bool, workspace: Workspace) -> Batch:
+        functions = workspace.tool("maps", lambda: [function.load() for function in self.maps])
+        found = read_chunk(dialect, data, self.options)
+        report = found.report
+        builder = BatchBuilder(self.fields, report, reads_kinds, holds_filings=dialect.format == "filing")
+        with heartbeat.placing_errors():
+            for line, values in found.rows:
+                if isinstance(values, BadRecordError):
+                    report.drops.append(Drop(line, REJECTED, str(values)))
+                    continue
+                rows = _mapped(values, line, functions, report) if functions else [values]
+                for sibling, row in enumerate(rows, 1 if len(rows) > 1 else 0):
+                    try:
+                        builder.add(Row(row), line, sibling)
+                    except BadRecordError as error:
+                        report.drops.append(Drop(line, REJECTED, str(error)))
+        report.imports = dict(mapping.imported)
+        return builder.finish()
+
+
+def _mapped(
+    values: Values, line: int, functions: list[Callable[[Values], list[Values]]], report: Report
+) -> list[Values]:
+    heartbeat.beat(line)
+    rows = [values]
+    for function in functions:
+        results = [function(row) for row in rows]
+        report.drops += [Drop(line, FILTERED) for result in results if not result]
+        rows = [row for result in results for row in result]
+    return rows

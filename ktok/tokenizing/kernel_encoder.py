@@ -1,0 +1,67 @@
+"""Run a tokenizer's kernel over texts, and have the reference encode what it defers."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ktok.format.strings import Strings
+from ktok.format.tensors import Array
+from ktok.native.kernel import MachineCode
+from ktok.native.memo import new_memo
+from ktok.native.tokenizer.layout import DEFERRED, FROM, FULL, PLACE, TEXT, TO, UNKNOWNS, Output, Tables, new_scratch
+from ktok.native.utf8 import SPACE
+from ktok.tokenizing.types import Encoder, Encoding
+
+BYTES_PER_ID = 2  # A first guess at the room that the output needs. Pages that stay unwritten cost nothing.
+IDS_PER_NOTE = 8  # Likewise, for unknown tokens and deferred stretches.
+
+
+class KernelEncoder:
+    def __init__(self, code: MachineCode, tables: Tables, reference: Callable[[], Encoder]) -> None:
+        self._code = code
+        self._tables = tables
+        self._reference = reference  # Loaded only if a text needs it.
+        self._scratch = new_scratch()
+        self._memo = new_memo()
+
+    def encode(self, texts: Strings, with_spans: bool = False) -> Encoding:
+        room, written = len(texts.data) // BYTES_PER_ID + 1, FULL
+        tables = self._tables
+        if with_spans and tables.splits_after_break:  # A dropped character moves offsets up to its word's end.
+            tables = tables._replace(line_break=SPACE, splits_after_break=0)
+        while written == FULL:
+            out, room = _new_output(len(texts), room, with_spans), 2 * room
+            written = self._code(tables, texts.data, texts.offsets, self._scratch, self._memo, out)
+        unknowns, deferred = out.unknowns[: out.totals[UNKNOWNS]], out.deferred[: out.totals[DEFERRED]]
+        spans = out.spans[:written] if with_spans else None
+        found = Encoding(out.ids[:written], out.counts, out.dropped, unknowns[:, TEXT], unknowns[:, [FROM, TO]], spans)
+        return self._completed(found, texts, deferred) if len(deferred) else found
+
+    def _completed(self, found: Encoding, texts: Strings, deferred: Array) -> Encoding:
+        stretches = Strings.cut_from(texts.data, deferred[:, FROM], deferred[:, TO])
+        rest = self._reference().encode(stretches, found.spans is not None)
+        owners, places = deferred[:, TEXT], deferred[:, PLACE].repeat(rest.counts)
+        shifts = (deferred[:, FROM] - stretches.offsets[:-1])[:, None]  # From a stretch's spans to its text's.
+        np.add.at(found.counts, owners, rest.counts)
+        np.add.at(found.dropped, owners, rest.dropped)
+        spans = found.spans
+        if spans is not None:
+            spans = np.insert(spans, places, rest.spans + shifts.repeat(rest.counts, axis=0), axis=0)
+        return found._replace(
+            ids=np.insert(found.ids, places, rest.ids),
+            unknown_texts=np.append(found.unknown_texts, owners[rest.unknown_texts]),
+            unknown_spans=np.vstack([found.unknown_spans, rest.unknown_spans + shifts[rest.unknown_texts]]),
+            spans=spans,
+        )
+
+
+def _new_output(texts: int, room: int, with_spans: bool) -> Output:
+    return Output(
+        ids=np.empty(room, np.int32),
+        spans=np.empty((room if with_spans else 0, 2), np.int64),
+        counts=np.empty(texts, np.int64),
+        dropped=np.empty(texts, np.int32),
+        unknowns=np.empty((room // IDS_PER_NOTE, 4), np.int64),
+        deferred=np.empty((room // IDS_PER_NOTE, 4), np.int64),
+        totals=np.zeros(2, np.int64),
+    )
