@@ -1,5 +1,6 @@
 """Run the benchmarks. Nothing else should be running."""
 
+import compileall
 import lzma
 import shutil
 from importlib import import_module
@@ -7,10 +8,12 @@ from pathlib import Path
 
 import click
 
+import ktok
 from benchmarks.measure import Bench
 
 SUITES = {
     "tokenizers": "tokenizing.tokenizers",
+    "lines": "tokenizing.lines",
     "starts": "tokenizing.starts",
     "formats": "inputs.formats",
     "scale": "inputs.scale",
@@ -31,6 +34,7 @@ existing = click.Path(exists=True, path_type=Path, resolve_path=True)
 def main(suites: tuple[str, ...], corpus: Path, data: Path, work: Path, runs: int) -> None:
     """Run these suites, or all but okt-whole."""
     work.mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(Path(ktok.__file__).parent, quiet=1)  # As pip did for the peers.
     if corpus.suffix == ".xz":
         with lzma.open(corpus) as packed, (work / "corpus.jsonl").open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked)

@@ -20,6 +20,7 @@ seconds = time.perf_counter() - start
 sys.exit(done.stderr[-3000:]) if done.returncode else print(seconds, resource.getrusage(-1).ru_maxrss)
 """
 PEERS = Path(__file__).with_name("peers.py")
+PREPARED = ("tokenizers", "kernels")  # The kinds of cache entry that do not depend on the corpus.
 
 
 class Figure(NamedTuple):
@@ -45,7 +46,7 @@ class Bench:
         seconds, peak = subprocess.check_output(meter, env=environment, text=True).split()
         return Figure(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
-    def ktok(self, corpus: Path, *flags: object, keep: tuple[str, ...] = ("tokenizers", "kernels")) -> Figure:
+    def ktok(self, corpus: Path, *flags: object, keep: tuple[str, ...] = PREPARED) -> Figure:
         """Builds work/out, with only the kinds of entry in `keep` left in the cache."""
         for folder in [self.work / "out", *(self.work / "cache").glob("*")]:
             if folder.name not in keep:
@@ -80,7 +81,7 @@ class Bench:
     def report(self, job: str, figures: dict[str, Figure], note: str = "") -> None:
         """Print each contender beside the first, and add them to work/results.jsonl."""
         ours = next(iter(figures.values())).seconds
-        print(f"\n{job}" + f" ({note})" * bool(note))
+        print(f"\n{job} ({note})" if note else f"\n{job}")
         for name, (seconds, megabytes) in figures.items():
             print(f"  {name:34}{seconds:8.2f} s{seconds / ours:7.2f} x{megabytes:8.0f} MB", flush=True)
         with (self.work / "results.jsonl").open("a") as file:

@@ -1,14 +1,16 @@
 """Each kernel beside datasets.map, whose windows are also the reference, and KLUE beside every other peer."""
 
+import json
 import subprocess
 import sys
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import ktok
-from benchmarks.measure import Bench, Figure
+from benchmarks.measure import PREPARED, Bench, Figure, texts_of
 
 
 def tokenizers(bench: Bench) -> None:
@@ -19,10 +21,9 @@ def tokenizers(bench: Bench) -> None:
         "KoBERT Unigram": folder / "kobert",
         "XLM-R Unigram": "FacebookAI/xlm-roberta-base",
     }
-    saved = bench.work / "saved-tokenizer.json"
     for job, tokenizer in jobs.items():
         bench.ktok(bench.corpus, "--tokenizer", tokenizer)
-        saved.write_bytes((bench.work / "out" / "tokenizer" / "tokenizer.json").read_bytes())
+        saved = _saved_tokenizer(bench)
         contenders = {
             "ktok": partial(bench.ktok, bench.corpus, "--tokenizer", tokenizer),
             "datasets.map": partial(bench.peer, "datasets_map", bench.corpus, tokenizer),
@@ -36,11 +37,34 @@ def tokenizers(bench: Bench) -> None:
                 bench.peer, "tokenizers_1", bench.corpus, saved, python=newest
             )
         if job == "KLUE WordPiece":
+            contenders["ktok, empty cache"] = partial(bench.ktok, bench.corpus, "--tokenizer", tokenizer, keep=())
             contenders["nanotoken, writing nothing"] = partial(bench.peer, "nanotoken_files", bench.corpus, saved)
             contenders["datatrove"] = partial(bench.peer, "datatrove_tokens", bench.corpus, saved)
         figures = bench.medians(contenders)
         check_ids(bench)
         bench.report(job, figures, "ids equal")
+
+
+def lines(bench: Bench) -> None:
+    """Many short records, where any work for each record shows."""
+    corpus, syllables = bench.work / "lines.jsonl", bench.work / "syllables.jsonl"
+    _write_texts(corpus, (line for text in texts_of(bench.corpus) for line in text.split("\n") if line.strip()))
+    _write_texts(syllables, (chr(ord("가") + number % 11172) for number in range(1_000_000)))
+
+    def build(corpus: Path) -> Figure:
+        return bench.ktok(corpus, "--tokenizer", bench.klue, "--layout", "packed")
+
+    build(corpus)
+    saved = _saved_tokenizer(bench)
+    contenders = {
+        "ktok": partial(build, corpus),
+        "nanotoken, writing nothing": partial(bench.peer, "nanotoken_files", corpus, saved),
+    }
+    figures = bench.medians(contenders)
+    bench.peer("datasets_map", corpus, bench.klue)
+    check_ids(bench)
+    bench.report("KLUE, each line a record", figures, "ids equal")
+    bench.report("KLUE, a million syllables", bench.medians({"one to a record": partial(build, syllables)}))
 
 
 def starts(bench: Bench) -> None:
@@ -50,13 +74,12 @@ def starts(bench: Bench) -> None:
     def build(corpus: Path, *keep: str) -> Figure:
         return bench.ktok(corpus, "--tokenizer", bench.klue, keep=keep)
 
-    prepared = ("tokenizers", "kernels")
     contenders = {
         "empty cache, 100 kB": lambda: build(tiny),
         "empty cache": lambda: build(bench.corpus),
-        "tokenizer and kernel cached": lambda: build(bench.corpus, *prepared),
-        "chunks cached too": lambda: build(bench.corpus, *prepared, "chunks"),
-        "nothing changed": lambda: build(bench.corpus, *prepared, "chunks", "out"),
+        "tokenizer and kernels cached": lambda: build(bench.corpus, *PREPARED),
+        "tokens cached too": lambda: build(bench.corpus, *PREPARED, "chunks", "tokens"),
+        "nothing changed": lambda: build(bench.corpus, *PREPARED, "chunks", "tokens", "out"),
     }
     bench.report("KLUE, from a cold start to a warm one", bench.medians(contenders))
 
@@ -73,6 +96,18 @@ def check_ids(bench: Bench) -> None:
         done += len(expected)
     if done != len(collection):
         raise SystemExit(f"ktok has {len(collection)} passages, and the reference {done}")
+
+
+def _saved_tokenizer(bench: Bench) -> Path:
+    """That of the last build, with no truncation stored in it."""
+    saved = bench.work / "saved-tokenizer.json"
+    saved.write_bytes((bench.work / "out" / "tokenizer" / "tokenizer.json").read_bytes())
+    return saved
+
+
+def _write_texts(path: Path, texts: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts)
 
 
 def _tokenizers_1_python(bench: Bench) -> Path:
