@@ -11,8 +11,9 @@ from ktok.errors import DatasetError, KtokError, UsageError
 from ktok.version import __version__
 
 if TYPE_CHECKING:
-    from ktok.builder.build import Result, build
+    from ktok.builder.build import build
     from ktok.builder.inference import encode
+    from ktok.builder.result import Result
     from ktok.reader.collection import Collection
     from ktok.reader.dataset import Dataset, open
 
@@ -34,7 +35,7 @@ _HOMES = {
     "Collection": "ktok.reader.collection",
     "Dataset": "ktok.reader.dataset",
     "open": "ktok.reader.dataset",
-    "Result": "ktok.builder.build",
+    "Result": "ktok.builder.result",
     "build": "ktok.builder.build",
     "encode": "ktok.builder.inference",
 }

@@ -1,10 +1,8 @@
 """Combine the config file with the flags, and refuse settings that cannot work together."""
 
-import difflib
 import logging
 import os
 import tomllib
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,7 @@ from ktok.analyzers.guards import PASSED_THROUGH
 from ktok.builder.settings import DECLARATIONS, Settings, flag_of
 from ktok.errors import UsageError, install_extra, listing
 from ktok.format.names import COLLECTION_NAME, collection_name_fault
+from ktok.libraries import library_versions
 
 DEFAULT_CONFIG = Path("ktok.toml")
 
@@ -38,7 +37,9 @@ def load_settings(given: dict[str, Any], config: str | os.PathLike[str] | None) 
 
 def _parse(name: str, value: Any, spelled: str, place: str) -> Any:
     if name not in DECLARATIONS:
-        nearest = difflib.get_close_matches(name.lower(), DECLARATIONS, 1, cutoff=0.5)
+        from difflib import get_close_matches
+
+        nearest = get_close_matches(name.lower(), DECLARATIONS, 1, cutoff=0.5)
         hint = f"Did you mean {nearest[0]}?" if nearest else "`ktok build --help` lists them."
         raise UsageError(f"{place}there is no setting {spelled if place else name}. {hint}")
     try:
@@ -109,9 +110,7 @@ def _check_analyzer(settings: Settings, name: str) -> None:
             raise UsageError(f"{name} cannot do {flag_of(setting)}. Drop it, or use an analyzer that can: {able}.")
     if unknown := sorted(set(settings.keep_tags) - {*engine.tags.split(), PASSED_THROUGH}):
         raise UsageError(f"--keep-tags: {name} has no tag {listing(unknown)}. Its tags are: {engine.tags}")
-    try:
-        for library in engine.libraries:
-            version(library)
-    except PackageNotFoundError as error:
-        remedy = install_extra(engine.extra) if engine.extra else "Reinstall ktok."
-        raise UsageError(f"--analyzer {name} needs {error.name}. {remedy}") from None
+    for library, version in library_versions(*engine.libraries):
+        if version is None:
+            remedy = install_extra(engine.extra) if engine.extra else "Reinstall ktok."
+            raise UsageError(f"--analyzer {name} needs {library}. {remedy}")

@@ -89,6 +89,7 @@ def build(inputs: tuple[str, ...], as_json: bool, quiet: bool, **given: Any) -> 
         settings = {name: value for name, value in given.items() if value != ()}
         result = ktok.build(inputs, progress=None if quiet else progress, **settings)
 
+    gc.freeze()  # Spares the interpreter a last collection when it exits.
     if as_json:
         counts = {"chunks_encoded": result.chunks_encoded, "chunks_reused": result.chunks_reused}
         say_json({"output": str(result.output), "changes": result.changes, **counts, **result.summary})

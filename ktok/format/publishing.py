@@ -14,6 +14,8 @@ from ktok.format.locks import locked
 from ktok.format.manifest import FileInfo, Manifest
 from ktok.format.names import MANIFEST
 
+WRITE_BACK_BYTES = 4 << 20
+
 
 class Staging:
     """The folders of a build in progress: the next dataset, scratch space, and the outgoing dataset."""
@@ -56,12 +58,16 @@ class Staging:
 
 
 def write_file(path: Path, blocks: Iterable[bytes | memoryview]) -> FileInfo:
-    digest, size = hashlib.sha256(), 0
+    digest, size, handed_over = hashlib.sha256(), 0, 0
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         for block in blocks:
             digest.update(block)
             size += file.write(block)
+            if size - handed_over >= WRITE_BACK_BYTES and hasattr(os, "posix_fadvise"):
+                # Linux then starts writing these pages to disk, which leaves the final sync little to wait for.
+                os.posix_fadvise(file.fileno(), handed_over, size - handed_over, os.POSIX_FADV_DONTNEED)
+                handed_over = size
         file.flush()
         os.fsync(file.fileno())
     return FileInfo(size, digest.hexdigest())

@@ -22,7 +22,7 @@ class NoticeHtml(Step, frozen=True):
     def apply(self, batch: Batch, workspace: Workspace) -> Batch:
         if not batch.holds_filings:
             sample = Strings(batch.content.data, batch.content.offsets[: HTML_SAMPLE + 1])
-            batch.report.count("html", (count_matches(sample, HTML_SIGN, b"<&") > 0).sum())
+            batch.report.count("html", (count_matches(sample, HTML_SIGN, (b"<", b"&")) > 0).sum())
         return batch
 
 

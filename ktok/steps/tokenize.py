@@ -12,6 +12,7 @@ from ktok.batch import Batch, Coded, Tokens
 from ktok.cache import TOKENS
 from ktok.format.strings import Strings
 from ktok.format.tensors import Array
+from ktok.native import ranges
 from ktok.steps.base import KERNEL, LIBRARY, Step, Workspace, key_on
 from ktok.steps.searching import count_matches
 from ktok.tokenizing.cached import LIBRARIES, Encoders
@@ -76,7 +77,7 @@ class Tokenize(Step, frozen=True):
             Tokens(encoding.ids.astype(self.id_type, copy=False), ranks),
             encoding.counts,
             {name: column for name, column in counts.items() if column.any()},
-            _unknown_words(texts, encoding),
+            _unknown_words(texts, encoding, workspace),
             encoding.unknown_texts,
         )
 
@@ -93,7 +94,7 @@ class Tokenize(Step, frozen=True):
 
     def _count_controls(self, texts: Strings) -> Array:
         tokens = [token.encode() for token in self.control_tokens]
-        return count_matches(texts, re.compile(b"|".join(map(re.escape, tokens))), {token[0] for token in tokens})
+        return count_matches(texts, re.compile(b"|".join(map(re.escape, tokens))), {token[:2] for token in tokens})
 
 
 def with_tokens(batch: Batch, found: TokenizedTexts, key: str) -> Batch:
@@ -106,15 +107,21 @@ def load_tokens(raw: memoryview) -> Tokens:
 
 
 def commonest(counts: dict[str, int], most: int) -> dict[str, int]:
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:most])
+    # Sorting is stable, so the second leaves ties in code point order.
+    return {word: counts[word] for word in sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:most]}
 
 
 class _JustTokens(msgspec.Struct):
     tokens: Tokens
 
 
-def _unknown_words(texts: Strings, encoding: Encoding) -> Coded:
+def _unknown_words(texts: Strings, encoding: Encoding, workspace: Workspace) -> Coded:
     """As the text spells them, which the kernel and the reference agree on."""
     starts, ends = encoding.unknown_spans.T
     ends, view = np.minimum(ends, starts + LONGEST_UNKNOWN_WORD), texts.data.data
-    return Coded.of([str(view[s:e], "utf-8", "ignore").strip() for s, e in zip(starts.tolist(), ends.tolist())])
+    numbers = firsts = np.arange(len(starts))
+    if number_distinct := workspace.kernel(ranges.NUMBER_DISTINCT):
+        numbers, firsts = ranges.distinct(number_distinct, texts.data, starts, ends)
+    spans = zip(starts[firsts].tolist(), ends[firsts].tolist())
+    words = Coded.of([str(view[start:end], "utf-8", "ignore").strip() for start, end in spans])
+    return Coded(words.values, words.codes[numbers])

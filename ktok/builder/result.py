@@ -1,0 +1,15 @@
+"""What `ktok.build` returns."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Result:
+    output: Path
+    changes: list[str]  # Why the output was not current. Empty if there was nothing to do.
+    chunks_encoded: int = 0
+    chunks_reused: int = 0
+    # As `ktok show --json` prints it. "ran" adds, for each stage, how many chunks a kernel or a library took.
+    summary: dict[str, Any] = field(default_factory=dict)
