@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 from ktok.errors import DatasetError, UsageError, listing
 from ktok.format import sealing
@@ -27,27 +28,29 @@ class Staging:
         self._new = self.root / "new"
         self._old = self.root / "old"
         self._files: dict[str, FileInfo] = {}
+        self._unsynced: list[Path] = []  # Syncing them together is faster than one by one.
 
     def path_of(self, name: str) -> Path:
         return self._new / name
 
     def write(self, name: str, blocks: Iterable[bytes | memoryview]) -> None:
         self.add(name, write_file(self.path_of(name), blocks))
+        self._unsynced.append(self.path_of(name))
 
     def add(self, name: str, file: FileInfo) -> None:
-        """A file that another process wrote at `path_of(name)`."""
+        """A file that another process wrote and synced at `path_of(name)`."""
         self._files[name] = file
 
     def publish(self, manifest: Manifest) -> None:
         sealed = sealing.seal(replace(manifest, files=dict(sorted(self._files.items()))))
         self.write(MANIFEST, [sealing.to_json(sealed)])
-        for folder, _, _ in os.walk(self._new):
-            _sync(folder)
+        for path in self._unsynced + [Path(folder) for folder, _, _ in os.walk(self._new)]:
+            sync(path)
         check_replaceable(self.output)  # A file may have been put there since the build began.
         if self.output.exists():
             self.output.rename(self._old)
         self._new.rename(self.output)
-        _sync(self.output.parent)
+        sync(self.output.parent)
 
     def sweep(self) -> None:
         """Remove this staging folder. A build that stopped between its two renames gets them undone."""
@@ -58,19 +61,25 @@ class Staging:
 
 
 def write_file(path: Path, blocks: Iterable[bytes | memoryview]) -> FileInfo:
+    """The caller must `sync` it."""
     digest, size, handed_over = hashlib.sha256(), 0, 0
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         for block in blocks:
             digest.update(block)
             size += file.write(block)
-            if size - handed_over >= WRITE_BACK_BYTES and hasattr(os, "posix_fadvise"):
-                # Linux then starts writing these pages to disk, which leaves the final sync little to wait for.
-                os.posix_fadvise(file.fileno(), handed_over, size - handed_over, os.POSIX_FADV_DONTNEED)
-                handed_over = size
-        file.flush()
-        os.fsync(file.fileno())
+            if size - handed_over >= WRITE_BACK_BYTES:
+                handed_over = _start_writing_back(file, handed_over)
+        _start_writing_back(file, handed_over)
     return FileInfo(size, digest.hexdigest())
+
+
+def _start_writing_back(file: BinaryIO, start: int) -> int:
+    """On this advice Linux sends the pages to disk, which leaves a sync little to wait for. Returns their end."""
+    file.flush()
+    if hasattr(os, "posix_fadvise"):
+        os.posix_fadvise(file.fileno(), start, 0, os.POSIX_FADV_DONTNEED)
+    return file.tell()
 
 
 @contextmanager
@@ -114,8 +123,8 @@ def check_replaceable(output: Path) -> None:
         raise UsageError(f"{output} holds files that ktok did not write: {listing(foreign, 5)}. {way_out}")
 
 
-def _sync(folder: str | Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

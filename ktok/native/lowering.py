@@ -151,9 +151,10 @@ def _bytes_between(context: Any, builder: Any, text: Any, start: Any, lowest: An
 
     _require_within(context, builder, start, WORD(1), builder.extract_value(text, 1))
     block, early = _load_near_end(context, builder, text, start, BLOCK, vector)
-    not_below = builder.icmp_unsigned(">=", block, repeated(lowest))
-    not_above = builder.icmp_unsigned("<=", block, repeated(highest))
-    mask = builder.bitcast(builder.and_(not_below, not_above), ir.IntType(BLOCK))
+    # Below `lowest` the difference wraps around, so one comparison checks both ends.
+    within = builder.icmp_unsigned("<=", builder.sub(block, repeated(lowest)), repeated(builder.sub(highest, lowest)))
+    mask = builder.bitcast(within, ir.IntType(BLOCK))
+    mask = builder.select(builder.icmp_signed("<=", lowest, highest), mask, mask.type(0))
     return builder.lshr(builder.zext(mask, WORD), early)
 
 

@@ -93,8 +93,10 @@ def count_faults(text: Text) -> int:
         owed >>= BLOCK
         if start + 1 == len(text):
             break
-        # These leads may spell a surrogate, a character in too many bytes, or one beyond Unicode.
+        # Some leads may spell a surrogate, a character in too many bytes, or one beyond Unicode.
         faults |= bytes_between(text, start, 0xED, 0xED) & bytes_between(text, start + 1, 0xA0, 0xBF)
+        if not bytes_between(text, start, 0xE0, 0xE0) | bytes_between(text, start, 0xF0, 0xFF):
+            continue
         low_second = bytes_between(text, start + 1, 0x80, 0x8F)
         faults |= bytes_between(text, start, 0xE0, 0xE0) & bytes_between(text, start + 1, 0x80, 0x9F)
         faults |= bytes_between(text, start, 0xF0, 0xF0) & low_second
