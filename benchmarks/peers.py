@@ -28,7 +28,8 @@ def windows_by_transformers(name: str) -> Callable[[list[str]], list[list[int]]]
     tokenizer = PreTrainedTokenizerFast(tokenizer_file=name) if is_file else AutoTokenizer.from_pretrained(name)
     options = {"truncation": True, "max_length": MAX_LENGTH, "return_overflowing_tokens": True}
     unwanted = {"return_attention_mask": False, "return_token_type_ids": False}
-    return lambda texts: tokenizer(texts, **options, **unwanted)["input_ids"]
+    specials = tokenizer.num_special_tokens_to_add()
+    return lambda texts: [ids for ids in tokenizer(texts, **options, **unwanted)["input_ids"] if len(ids) > specials]
 
 
 def windows_by_sentencepiece(folder: Path) -> Callable[[list[str]], list[list[int]]]:

@@ -18,7 +18,7 @@ from ktok.builder.placing import place_in_rows
 from ktok.cache import CHUNKS, TOKENS, Cache
 from ktok.errors import CHANGED, BadFileError
 from ktok.format.manifest import FileInfo
-from ktok.format.publishing import sync, write_file
+from ktok.format.publishing import write_file
 from ktok.format.tensors import Array, Tensor, serialize
 from ktok.native.ranges import COPY_RANGES
 from ktok.sources.chunks import Dialect
@@ -132,9 +132,7 @@ class WriteShard:
 
     def __call__(self) -> FileInfo:
         ids = Tensor(self.pad.dtype.name, (len(self.row_lengths), self.shape.max_length), self._blocks())
-        written = write_file(self.path, serialize({"input_ids": ids, "lengths": Tensor.of(self.row_lengths)}))
-        sync(self.path)
-        return written
+        return write_file(self.path, serialize({"input_ids": ids, "lengths": Tensor.of(self.row_lengths)}))
 
     def _blocks(self) -> Iterator[memoryview]:
         """Each passage follows the padding that leads up to it."""

@@ -4,10 +4,10 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
 
 from ktok.errors import DatasetError, UsageError, listing
 from ktok.format import sealing
@@ -15,7 +15,7 @@ from ktok.format.locks import locked
 from ktok.format.manifest import FileInfo, Manifest
 from ktok.format.names import MANIFEST
 
-WRITE_BACK_BYTES = 4 << 20
+SYNCS_AT_ONCE = 8
 
 
 class Staging:
@@ -27,30 +27,44 @@ class Staging:
         self.scratch = self.root / "scratch"
         self._new = self.root / "new"
         self._old = self.root / "old"
-        self._files: dict[str, FileInfo] = {}
-        self._unsynced: list[Path] = []  # Syncing them together is faster than one by one.
+        self._files: dict[str, Future[FileInfo]] = {}
+        self._syncing = ThreadPoolExecutor(SYNCS_AT_ONCE)  # So that no writer waits for the disk.
 
     def path_of(self, name: str) -> Path:
         return self._new / name
 
     def write(self, name: str, blocks: Iterable[bytes | memoryview]) -> None:
-        self.add(name, write_file(self.path_of(name), blocks))
-        self._unsynced.append(self.path_of(name))
+        written = write_file(self.path_of(name), blocks)
+        self.add(name, lambda: written)
 
-    def add(self, name: str, file: FileInfo) -> None:
-        """A file that another process wrote and synced at `path_of(name)`."""
-        self._files[name] = file
+    def add(self, name: str, wait_until_written: Callable[[], FileInfo]) -> Future[FileInfo]:
+        """A file that is being written at `path_of(name)`. The future is done once it is on disk."""
+
+        def synced() -> FileInfo:
+            written = wait_until_written()
+            _sync(self.path_of(name))
+            return written
+
+        self._files[name] = self._syncing.submit(synced)
+        return self._files[name]
 
     def publish(self, manifest: Manifest) -> None:
-        sealed = sealing.seal(replace(manifest, files=dict(sorted(self._files.items()))))
-        self.write(MANIFEST, [sealing.to_json(sealed)])
-        for path in self._unsynced + [Path(folder) for folder, _, _ in os.walk(self._new)]:
-            sync(path)
+        sealed = sealing.seal(
+            replace(manifest, files={name: self._files[name].result() for name in sorted(self._files)})
+        )
+        write_file(self.path_of(MANIFEST), [sealing.to_json(sealed)])
+        _sync(self.path_of(MANIFEST))
+        for folder, _, _ in os.walk(self._new):
+            _sync(folder)
         check_replaceable(self.output)  # A file may have been put there since the build began.
         if self.output.exists():
             self.output.rename(self._old)
         self._new.rename(self.output)
-        sync(self.output.parent)
+        _sync(self.output.parent)
+
+    def close(self) -> None:
+        self._syncing.shutdown(cancel_futures=True)
+        self.sweep()
 
     def sweep(self) -> None:
         """Remove this staging folder. A build that stopped between its two renames gets them undone."""
@@ -61,25 +75,13 @@ class Staging:
 
 
 def write_file(path: Path, blocks: Iterable[bytes | memoryview]) -> FileInfo:
-    """The caller must `sync` it."""
-    digest, size, handed_over = hashlib.sha256(), 0, 0
+    digest, size = hashlib.sha256(), 0
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         for block in blocks:
             digest.update(block)
             size += file.write(block)
-            if size - handed_over >= WRITE_BACK_BYTES:
-                handed_over = _start_writing_back(file, handed_over)
-        _start_writing_back(file, handed_over)
     return FileInfo(size, digest.hexdigest())
-
-
-def _start_writing_back(file: BinaryIO, start: int) -> int:
-    """On this advice Linux sends the pages to disk, which leaves a sync little to wait for. Returns their end."""
-    file.flush()
-    if hasattr(os, "posix_fadvise"):
-        os.posix_fadvise(file.fileno(), start, 0, os.POSIX_FADV_DONTNEED)
-    return file.tell()
 
 
 @contextmanager
@@ -100,7 +102,7 @@ def staged(output: Path, on_wait: Callable[[], None]) -> Iterator[Staging]:
             staging.scratch.mkdir(parents=True)
             yield staging
         finally:
-            staging.sweep()
+            staging.close()
 
 
 def check_replaceable(output: Path) -> None:
@@ -123,7 +125,7 @@ def check_replaceable(output: Path) -> None:
         raise UsageError(f"{output} holds files that ktok did not write: {listing(foreign, 5)}. {way_out}")
 
 
-def sync(path: Path) -> None:
+def _sync(path: str | Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -29,20 +29,20 @@ class ShardQueue:
         self._staging = staging
         self._executor = executor
         self._plan = plan
-        self._waiting: deque[tuple[str, int, Pending]] = deque()  # With their names and sizes.
+        self._waiting: deque[tuple[int, Pending]] = deque()  # With their sizes.
 
     def submit(self, name: str, size: int, task_for: "partial[WriteShard]") -> None:
         self.wait(leave=SHARDS_AHEAD_PER_WORKER * self._executor.workers)
-        if self._free_bytes() < size + sum(size for _, size, _ in self._waiting):
+        if self._free_bytes() < size + sum(size for size, _ in self._waiting):
             self.wait()  # Some of what they need may be taken already.
             self._require_space(size)
         task = task_for(self._plan.surroundings, self._staging.path_of(name))
-        self._waiting.append((name, size, self._executor.submit(task)))
+        self._waiting.append((size, self._staging.add(name, self._executor.submit(task).result)))
 
     def wait(self, leave: int = 0) -> None:
         while len(self._waiting) > leave:
-            name, _, pending = self._waiting.popleft()
-            self._staging.add(name, pending.result())
+            _, pending = self._waiting.popleft()
+            pending.result()
 
     def _free_bytes(self) -> int:
         return shutil.disk_usage(self._staging.scratch).free - SPARE_BYTES
