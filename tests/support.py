@@ -21,6 +21,8 @@ KLUE = DATA / "tokenizers" / "klue-roberta"
 KOBART = DATA / "tokenizers" / "kobart" / "model.json"
 KOBERT = DATA / "tokenizers" / "kobert"
 KOELECTRA = DATA / "tokenizers" / "koelectra-v3" / "vocab.txt"
+QWEN, POLYGLOT, MISTRAL = (DATA / "tokenizers" / name for name in ("qwen3", "polyglot-ko", "mistral"))
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="needs the real corpora and tokenizers in ../shared")
 

@@ -1,21 +1,38 @@
 """Each tokenizer's kernel against its reference, with bounds checks, on real Korean and on odd Unicode."""
 
+import json
+import random
 from functools import cache
 
 import numpy as np
 import pytest
-from support import KLUE, KOBART, KOBERT, checked, needs_shared, news_texts, odd_texts, sentences
+from support import (
+    KLUE,
+    KOBART,
+    KOBERT,
+    MISTRAL,
+    POLYGLOT,
+    QWEN,
+    SMOL,
+    checked,
+    needs_shared,
+    news_texts,
+    odd_texts,
+    sentences,
+)
 from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 from ktok.format.strings import Strings
 from ktok.native.tokenizer.layout import FULL
-from ktok.tokenizing import kernel_encoder, loading, resolving
+from ktok.tokenizing import kernel_encoder, loading, resolving, vocabulary
 from ktok.tokenizing.cached import kernel_named
 from ktok.tokenizing.kernel_encoder import KernelEncoder
 from ktok.tokenizing.reference import reference_for
 from ktok.tokenizing.tables.building import build_tables
 
-CONTROLS = ["[CLS]", "[MASK]", "<s>", "<mask>", "<unk>", "[UNK]"]
+CONTROLS = ["[CLS]", "[MASK]", "<s>", "<mask>", "<unk>", "[UNK]", "<|endoftext|>", "<|im_start|>"]
+# What the patterns and the rules for spaces turn on.
+PARTS = [*" \t\n\r\xa0\u3000'sStTdmſ1٣½.!>▁ೱa가힣ힰꯀ😀", "  ", "re", "Ve", "lL", "12345", "</", "<s>", "<|im_start|>"]
 SYLLABLES = [chr(n) for n in range(0xAC00, 0xD7A4)]
 
 
@@ -27,11 +44,21 @@ TOKENIZERS = [
     ("google-bert/bert-base-multilingual-cased", True),
     ("google-bert/bert-base-uncased", False),
     ("FacebookAI/xlm-roberta-base", False),
+    ("openai-community/gpt2", False),
+    (SMOL, True),
+    shared(QWEN, True),
+    shared(POLYGLOT, False),
+    shared(MISTRAL, True),
     shared(KLUE, False),
     shared(KOBART, False),
     shared(KOBERT, False),
     shared(KOBERT, True),
 ]
+
+
+def mixtures(seed):
+    chance = random.Random(seed)
+    return ["".join(chance.choices(PARTS, k=chance.randrange(9))) for _ in range(3000)]
 
 
 class Pair:
@@ -92,7 +119,7 @@ class TestKernel:
 
     def test_odd_text(self, name, allow_special):
         pair = pair_for(name, allow_special)
-        pair.assert_alike(odd_texts(1, 1500, CONTROLS))
+        pair.assert_alike(odd_texts(1, 1500, CONTROLS) + mixtures(1))
         pair.assert_alike([f"가{chr(n)}나 {chr(n)}" for n in (*range(0x3400), *range(0xF900, 0x10000))])
 
     def test_an_output_that_fills_up(self, name, allow_special, monkeypatch):
@@ -136,6 +163,74 @@ def test_bpe_with_an_unknown_token_and_added_tokens(tmp_path):
     trainer = trainers.BpeTrainer(special_tokens=["<unk>"], show_progress=False)
     pair = trained(tmp_path, models.BPE(unk_token="<unk>"), trainer, pre_tokenizers.Metaspace(), added)
     pair.assert_alike(odd_texts(2, 1000))
+
+
+def edited(path, **changes):
+    document = json.loads(loading.load(str(path)).backend.to_str())
+    document["model"] |= changes.pop("model", {})
+    return Pair(loading.LibraryTokenizer(Tokenizer.from_str(json.dumps(document | changes)), {}))
+
+
+def byte_level(first, use_regex):
+    last = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": use_regex}
+    return {"type": "Sequence", "pretokenizers": [first, last]}
+
+
+def split_by(digits):
+    pattern = (
+        rf"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?\p{{L}}+|\p{{N}}{digits}"
+        r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+    )
+    return byte_level({"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}, False)
+
+
+@pytest.mark.parametrize("are_individual", [True, False])
+def test_digits_before_the_pattern(are_individual):
+    pair = edited(SMOL, pre_tokenizer=byte_level({"type": "Digits", "individual_digits": are_individual}, True))
+    assert pair.assert_alike(mixtures(2) + sentences(2, 50)) < 0.2
+
+
+def test_llama_3s_pattern_with_tokens_that_no_merge_makes():
+    merges = json.loads(loading.load(SMOL).backend.to_str())["model"]["merges"][:2000]
+    pair = edited(SMOL, pre_tokenizer=split_by("{1,3}"), model={"ignore_merges": True, "merges": merges})
+    assert pair.assert_alike([*mixtures(3), *sentences(3, 50), "a wonderful wonderfulx"]) < 0.2
+    assert pair.kernel.encode(Strings.of([" wonderful", " wonderfulx"])).counts[0] == 1
+    assert not edited(SMOL, pre_tokenizer=split_by("{1,2}")).built
+
+
+MARKING = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
+FALLBACK_PIPELINES = {
+    "SOLAR": ({"type": "Sequence", "normalizers": [{"type": "Prepend", "prepend": "▁"}, MARKING]}, None),
+    "Gemma": (
+        MARKING,
+        {"type": "Split", "pattern": {"String": " "}, "behavior": "MergedWithPrevious", "invert": False},
+    ),
+    **{
+        scheme: (None, {"type": "Metaspace", "replacement": "▁", "prepend_scheme": scheme, "split": False})
+        for scheme in ("first", "never")
+    },
+}
+
+
+@needs_shared
+@pytest.mark.parametrize("name", FALLBACK_PIPELINES)
+def test_byte_fallback_with_tokens_that_span_spaces(name):
+    model = json.loads(loading.load(str(MISTRAL)).backend.to_str())["model"]
+    model["vocab"] |= {token: len(model["vocab"]) + n for n, token in enumerate([">▁", "\n", "가\n"])}
+    model["merges"] = [[">", "▁"], ["가", "\n"], *model["merges"]]
+    normalizer, splitter = FALLBACK_PIPELINES[name]
+    pair = edited(MISTRAL, normalizer=normalizer, pre_tokenizer=splitter, model=model)
+    assert pair.assert_alike(mixtures(4)) == 0
+    pair.assert_alike(odd_texts(4, 300, CONTROLS))
+
+
+@pytest.mark.parametrize("of_morphemes", [False, True])
+def test_a_word_level_vocabulary(of_morphemes):
+    texts = mixtures(5) + sentences(5, 100) + [f"e\u0301 {syllable}" for syllable in SYLLABLES]
+    words = dict.fromkeys(word.replace("\xa0", " ") for text in texts[::2] for word in text.split(" ") if word)
+    pair = Pair(vocabulary.word_tokenizer(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words], of_morphemes))
+    assert pair.assert_alike(texts) == 0
+    pair.assert_alike(odd_texts(5, 1000, CONTROLS))
 
 
 def test_an_unknown_pipeline_gets_no_kernel(tmp_path):

@@ -8,6 +8,8 @@ from ktok.native.primitives import bytes_between, lowest_bit
 
 TAB, LINE_FEED, CARRIAGE_RETURN, SPACE = b"\t\n\r "
 FIRST_SYLLABLE, LAST_SYLLABLE = ord("가"), ord("힣")
+SYLLABLE_BYTES = 3
+SYLLABLE_BYTES_IN_BLOCK = BLOCK - BLOCK % SYLLABLE_BYTES
 
 # The first and last of ranges that NFC leaves alone, and that never combine with what precedes them. It need not
 # be complete: a text with any other character is left to `unicodedata`.
@@ -47,21 +49,26 @@ def size_of(character: int) -> int:
     return 3 if character < 0x10000 else 4
 
 
-def byte_of(character: int, number: int) -> int:
-    """One of a character's bytes, counted from 0."""
-    size = size_of(character)
-    bits = character >> 6 * (size - 1 - number)
-    if number > 0:
-        return 0x80 | bits & 0x3F
-    return bits if size == 1 else (0xF00 >> size) & 0xFF | bits  # A lead has a high bit for each byte.
-
-
 def write_character(target: OutBytes, place: int, character: int) -> int:
     """Returns where it ends."""
     size = size_of(character)
-    for number in range(size):
-        target[place + number] = byte_of(character, number)
+    for number in range(size - 1, 0, -1):
+        target[place + number], character = 0x80 | character & 0x3F, character >> 6
+    target[place] = character if size == 1 else (0xF00 >> size) & 0xFF | character  # A high bit for each byte.
     return place + size
+
+
+def skip_syllables(text: Text, place: int, limit: int) -> int:
+    """Pass over Hangul a block at a time. It may stop before the last, at a rare syllable or near the text's end."""
+    while place < limit and place + BLOCK < len(text):
+        common = bytes_between(text, place, 0x80, 0xBF) | bytes_between(text, place, 0xEB, 0xEC)
+        common |= bytes_between(text, place, 0xEA, 0xEA) & bytes_between(text, place + 1, 0xB0, 0xBF)
+        common |= bytes_between(text, place, 0xED, 0xED) & bytes_between(text, place + 1, 0x80, 0x9D)
+        size = lowest_bit(~common | 1 << SYLLABLE_BYTES_IN_BLOCK)
+        place += size
+        if size < SYLLABLE_BYTES_IN_BLOCK:
+            break
+    return place if place < limit else limit
 
 
 def is_space(character: int) -> bool:

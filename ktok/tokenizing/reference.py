@@ -174,6 +174,13 @@ def decode(tokenizer_json: bytes, passages: Iterable[list[int]]) -> list[str]:
     return Tokenizer.from_buffer(tokenizer_json).decode_batch(list(passages), skip_special_tokens=False)
 
 
+def matching_characters(pattern: str, characters: str) -> str:
+    """Those in this class of the library's own regular expressions, which have their own version of Unicode."""
+    from tokenizers import Regex, normalizers
+
+    return normalizers.Replace(Regex(f"[^{pattern}]+"), "").normalize_str(characters)
+
+
 def any_of(tokens: Iterable[str]) -> re.Pattern[str]:
     """Matches the leftmost and then longest token, as the libraries do."""
     longest_first = sorted(tokens, key=len, reverse=True)

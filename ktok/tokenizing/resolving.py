@@ -8,7 +8,7 @@ import msgspec
 
 from ktok.tokenizing import sentencepiece_models, templates
 from ktok.tokenizing.loading import SENTENCEPIECE_REFERENCE, LibraryTokenizer
-from ktok.tokenizing.tables.pipelines import likely_kernel
+from ktok.tokenizing.tables.building import likely_kernel
 from ktok.tokenizing.types import Definition, TokenizerFacts
 
 
@@ -32,7 +32,7 @@ def resolve(
         special_ids={role: backend.token_to_id(token) for role, token in tokenizer.controls.items()},
         control_tokens=() if allow_special else tuple(sorted(set(tokenizer.controls.values()))),
         model_type=document["model"]["type"],
-        kernel_name=likely_kernel(document),
+        kernel_name="Unigram" if tokenizer.sentencepiece else likely_kernel(document),
         templates=parsed,
         notes=tokenizer.notes,
     )

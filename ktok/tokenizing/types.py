@@ -10,6 +10,7 @@ from ktok.format.tensors import Array
 
 # Stands for a space inside a morpheme, so that a word-level vocabulary keeps the morpheme whole.
 INNER_SPACE = "\u00a0"
+MORPHEME_SEPARATOR = rf"[^\S{INNER_SPACE}]"
 WORD_LEVEL_CONTROLS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]  # The first ids under --build-vocab.
 
 

@@ -1,37 +1,23 @@
 """BPE: merge the neighbours of lowest rank, the leftmost first, until none can be merged."""
 
-from ktok.native.tokenizer.layout import (
-    FIRST,
-    ID,
-    LAST,
-    MERGED,
-    NONE,
-    RANK,
-    SYMBOL,
-    TOKEN,
-    WORD_ROOT,
-    Scratch,
-    Tables,
-)
-from ktok.native.tokenizer.lookups import find, first_node
+from ktok.native.tokenizer.layout import FIRST, ID, LAST, MERGED, RANK, SYMBOL, WORD_ROOT, Scratch, Tables
 from ktok.native.tokenizer.words import add_token
+from ktok.native.trie import NONE, find, first_node, may_have, value_at
 from ktok.native.utf8 import size_of
 
 NO_MERGE = 2**31 - 1
 
 
-def token_of(tables: Tables, symbol: int) -> int:
-    node = first_node(tables.trie, WORD_ROOT, symbol)
-    return NONE if node == NONE else tables.trie[node, TOKEN]
+def token_of(tables: Tables, root: int, symbol: int) -> int:
+    return value_at(tables.trie, first_node(tables.trie, root, symbol))
 
 
 def look_up_merge(tables: Tables, scratch: Scratch, left: int, end: int) -> None:
-    right = scratch.after[left]
-    row = find(tables.merges, 0, scratch.tokens[left, ID], scratch.tokens[right, ID]) if right < end else NONE
-    if row == NONE:
-        scratch.ranks[left] = NO_MERGE
-    else:
-        scratch.ranks[left], scratch.merged[left] = tables.merges[row, RANK], tables.merges[row, MERGED]
+    right, scratch.ranks[left] = scratch.after[left], NO_MERGE
+    if right < end and may_have(tables.merge_filter, scratch.tokens[left, ID], scratch.tokens[right, ID]):
+        row = find(tables.merges, 0, scratch.tokens[left, ID], scratch.tokens[right, ID])
+        if row != NONE:
+            scratch.ranks[left], scratch.merged[left] = tables.merges[row, RANK], tables.merges[row, MERGED]
 
 
 def merge(tables: Tables, scratch: Scratch, first: int, end: int) -> int:
@@ -70,7 +56,7 @@ def encode_word(tables: Tables, scratch: Scratch, first: int, end: int, count: i
     found, covered, spare = count, first - 1, 0
     for place in range(first, end):
         symbol = scratch.symbols[place, SYMBOL]
-        token = token_of(tables, symbol)
+        token = token_of(tables, WORD_ROOT, symbol)
         token = tables.unknown_id if token == NONE else token
         if token != NONE:
             first_covered = covered if spare else covered + 1

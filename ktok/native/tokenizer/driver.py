@@ -22,11 +22,11 @@ from ktok.native.memo import (
     recall,
 )
 from ktok.native.primitives import bytes_between, lowest_bit
-from ktok.native.tokenizer import bpe, unigram, wordpiece
+from ktok.native.tokenizer import bpe, byte_fallback, byte_level, unigram, word_level, wordpiece
 from ktok.native.tokenizer.layout import (
+    ADDED_BANDS,
     ADDED_ROOT,
     DEFERRED,
-    DIRECT,
     END,
     FIRST,
     FROM,
@@ -34,7 +34,6 @@ from ktok.native.tokenizer.layout import (
     ID,
     ID_BITS,
     LAST,
-    NONE,
     PLACE,
     PLACE_BITS,
     RUN_TO_REFERENCE,
@@ -42,16 +41,16 @@ from ktok.native.tokenizer.layout import (
     TEXT,
     TEXT_TO_REFERENCE,
     TO,
-    TOKEN,
     UNKNOWNS,
     Output,
     Scratch,
     Stretches,
     Tables,
 )
-from ktok.native.tokenizer.lookups import next_node
 from ktok.native.tokenizer.words import encode_run, encode_word, end_of_run
+from ktok.native.trie import DIRECT, NONE, VALUE, next_node
 
+BANDS = len(ADDED_BANDS)
 ID_MASK, PLACE_MASK = (1 << ID_BITS) - 1, (1 << PLACE_BITS) - 1
 
 
@@ -59,7 +58,9 @@ def next_added_token(tables: Tables, text: Text, start: int, end: int) -> tuple[
     """The leftmost and then longest: its start, its end and its id. If there is none, both are `end`."""
     bounds = tables.added_starts
     for block in range(start, end, BLOCK):
-        candidates = bytes_between(text, block, bounds[0], bounds[1]) | bytes_between(text, block, bounds[2], bounds[3])
+        candidates = 0
+        for band in range(BANDS):
+            candidates |= bytes_between(text, block, bounds[2 * band], bounds[2 * band + 1])
         while candidates:
             first = block + lowest_bit(candidates)
             candidates &= candidates - 1
@@ -67,8 +68,8 @@ def next_added_token(tables: Tables, text: Text, start: int, end: int) -> tuple[
             node = ADDED_ROOT * DIRECT + text[first]
             while node != NONE and place < end:
                 place += 1
-                if tables.trie[node, TOKEN] != NONE:
-                    token, token_end = tables.trie[node, TOKEN], place
+                if tables.trie[node, VALUE] != NONE:
+                    token, token_end = tables.trie[node, VALUE], place
                 node = next_node(tables.trie, node, text[place]) if place < end else NONE
             if token != NONE:
                 return first, token_end, token
@@ -130,6 +131,7 @@ def encode_stretch(
     number: int,
     first: int,
     limit: int,
+    restarts: bool,
     scratch: Scratch,
     memo: Memo,
     out: Output,
@@ -143,14 +145,14 @@ def encode_stretch(
             turn, queued = 0, 0
             while queued < QUEUE_LENGTH and reached < limit:
                 start, reached = reached, end_of_run(tables, text, reached, limit)
-                enqueue(memo, queued, text, start, reached, start == first)
+                enqueue(memo, queued, text, start, reached, restarts and start == first)
                 queued += 1
         start, end = memo.queue[turn, WORD_START], memo.queue[turn, WORD_END]
         count = recall(memo, turn) if uses_memo else MISSED
         if count != MISSED:
             written = write_recalled(memo, turn, count, out, written)
         else:
-            count, lost, has_offsets = encode_run(tables, text, start, end, start == first, scratch)
+            count, lost, has_offsets = encode_run(tables, text, start, end, restarts and start == first, scratch)
             unknowns = out.totals[UNKNOWNS]
             if count == RUN_TO_REFERENCE:
                 out.totals[DEFERRED] = note(out.deferred, out.totals[DEFERRED], number, start, end, written)
@@ -177,7 +179,8 @@ def encode_texts(tables: Tables, text: Text, offsets: Int64s, scratch: Scratch, 
         out.dropped[number] = 0
         while start < end and written >= 0:
             token_start, token_end, token = next_added_token(tables, text, start, end)
-            written = encode_stretch(tables, text, number, start, token_start, scratch, memo, out, written)
+            restarts = start == offsets[number] or tables.restarts_after_added == 1
+            written = encode_stretch(tables, text, number, start, token_start, restarts, scratch, memo, out, written)
             if token == TEXT_TO_REFERENCE:
                 written = TEXT_TO_REFERENCE
             elif token != NONE and written == len(out.ids):
@@ -199,4 +202,10 @@ KERNELS = {
     "WordPiece": Kernel(encode_texts, ((encode_word, wordpiece.encode_word),)),
     "BPE": Kernel(encode_texts, ((encode_word, bpe.encode_word),)),
     "Unigram": Kernel(encode_texts, ((encode_word, unigram.encode_word),)),
+    "WordLevel": Kernel(encode_texts, ((encode_word, word_level.encode_word),)),
+    "GPT-2": Kernel(encode_texts, ((end_of_run, byte_level.end_of_gpt2_run), (encode_run, byte_level.encode_run))),
+    "Llama 3": Kernel(encode_texts, ((end_of_run, byte_level.end_of_llama_run), (encode_run, byte_level.encode_run))),
+    "Byte fallback": Kernel(
+        encode_texts, ((end_of_run, byte_fallback.end_of_run), (encode_run, byte_fallback.encode_run))
+    ),
 }

@@ -5,11 +5,11 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ktok.format.tensors import Array
-from ktok.native.buffers import Buffer, Float64s, Int32s, OutFloat64s, OutInt32s, OutInt64s
+from ktok.native.buffers import Buffer, Bytes, Float64s, Int32s, OutFloat64s, OutInt32s, OutInt64s
+from ktok.native.trie import NONE, HashTable
+from ktok.native.utf8 import SPACE
 
-NONE = -1
-
-# characters[code point] = value << VALUE_SHIFT | flags | role
+# For `words`: characters[code point] = value << VALUE_SHIFT | flags | role
 CODE_POINTS = 0x110000
 VALUE_SHIFT = 8
 ROLE_MASK = 7
@@ -32,14 +32,13 @@ MOST_SYMBOLS = 2048  # Of a run. The reference takes a longer one.
 # What a kernel's functions return in place of a count.
 FULL = -1  # An output has no room left.
 RUN_TO_REFERENCE = -2
-TEXT_TO_REFERENCE = -3  # Also the TOKEN of an added token that swallows spaces or needs word boundaries.
+TEXT_TO_REFERENCE = -3  # Also the trie's value for an added token that swallows spaces or needs word boundaries.
 
-# A row of the trie is a node. The first rows are the roots' children, indexed by code point; the rest is a hash
-# table by parent and code point. CHILDREN has a bit for each child's code point modulo 32.
-PARENT, CHARACTER, TOKEN, CHILDREN = range(4)
-WORD_ROOT, CONTINUATION_ROOT, ADDED_ROOT = range(3)  # Added tokens are spelled in bytes.
-DIRECT = 0x10000
-FIRST_HASHED = 3 * DIRECT
+# The roots of the trie. Added tokens are spelled in bytes. A model with byte fallback has no continuations.
+WORD_ROOT, CONTINUATION_ROOT, ADDED_ROOT = range(3)
+BYTE_ROOT = CONTINUATION_ROOT
+# Added tokens are searched for by their first bytes, one range in each of these. Hangul starts in the last.
+ADDED_BANDS = (range(0x20), range(0x20, 0x80), range(0x80, 0xEA), range(0xEA, 0x100))
 
 # A row of the merges, a hash table by the pair.
 LEFT, RIGHT, MERGED, RANK = range(4)
@@ -47,22 +46,29 @@ LEFT, RIGHT, MERGED, RANK = range(4)
 # In the memo a token is one number: its id, and where it starts and ends in its run.
 ID_BITS, PLACE_BITS = 21, 5
 
-HashTable = Annotated[Array, Buffer("int32", width=4)]
-
 
 class Tables(NamedTuple):
     characters: Int32s
-    expansions: Int32s
     trie: HashTable
     merges: HashTable
-    scores: Float64s  # By id. The last is that of an unknown character.
-    added_starts: Int32s  # The first bytes of added tokens: the lowest and highest in ASCII, then beyond it.
+    merge_filter: Bytes
+    added_starts: Int32s  # The lowest and the highest first byte in each of ADDED_BANDS.
     unknown_id: int
-    word_prefix: int  # A symbol put before each word that starts with no MARK, or NONE.
-    longest_word: int
-    line_break: int  # A line feed if runs end there too, or else a space.
-    splits_after_break: int  # 1 if a line feed is part of its word, but no token goes on past it. Else 0.
-    is_sentencepiece: int
+    word_prefix: int = NONE  # A symbol put before each word that starts with no MARK.
+    restarts_after_added: int = 1  # Whether what follows an added token comes first, as at a text's start.
+    # For `words`.
+    expansions: Int32s = np.empty(0, np.int32)
+    scores: Float64s = np.empty(0, np.float64)  # By id. The last is that of an unknown character.
+    longest_word: int = 0
+    line_break: int = SPACE  # A line feed if runs end there too.
+    splits_after_break: int = 0  # 1 if a line feed is part of its word, but no token goes on past it.
+    is_sentencepiece: int = 0
+    # For `byte_level`.
+    most_digits: int = 0  # In a run.
+    isolates_digits: int = 0  # Whether the pattern sees a text as ending where digits start.
+    ignores_merges: int = 0  # Whether a run that is a token stays whole.
+    # For `byte_fallback`.
+    prefixes_spaces: int = 0  # Whether a text that starts with a space gets the prefix too.
 
 
 # A row of the symbols: its code point, the bytes of the text that it came from, and whether it starts a word.

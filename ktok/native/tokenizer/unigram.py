@@ -7,9 +7,9 @@ its rounding settles ties, so the same is done here.
 from math import inf
 
 from ktok.native.primitives import as_float32
-from ktok.native.tokenizer.layout import NONE, SYMBOL, TOKEN, WORD_ROOT, Scratch, Tables
-from ktok.native.tokenizer.lookups import first_node, next_node
+from ktok.native.tokenizer.layout import SYMBOL, WORD_ROOT, Scratch, Tables
 from ktok.native.tokenizer.words import add_token
+from ktok.native.trie import NONE, VALUE, first_node, next_node
 
 SCORE_RESET = 100_000.0  # SentencePiece brings a larger total back to zero.
 
@@ -42,11 +42,11 @@ def encode_word(tables: Tables, scratch: Scratch, first: int, end: int, count: i
             for place in range(start, end + 1):
                 best[place] = as_float32(best[place] - so_far)
         node, place = first_node(trie, WORD_ROOT, scratch.symbols[start, SYMBOL]), start + 1
-        if node == NONE or trie[node, TOKEN] == NONE:
+        if node == NONE or trie[node, VALUE] == NONE:
             offer(tables, scratch, start, place, tables.unknown_id, tables.scores[len(tables.scores) - 1])
         while node != NONE:
-            if trie[node, TOKEN] != NONE:
-                offer(tables, scratch, start, place, trie[node, TOKEN], tables.scores[trie[node, TOKEN]])
+            if trie[node, VALUE] != NONE:
+                offer(tables, scratch, start, place, trie[node, VALUE], tables.scores[trie[node, VALUE]])
             node = next_node(trie, node, scratch.symbols[place, SYMBOL]) if place < end else NONE
             place += 1
     if tables.is_sentencepiece:

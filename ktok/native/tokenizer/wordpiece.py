@@ -1,8 +1,8 @@
 """WordPiece: take the longest piece, again and again. If one place has none, the whole word is unknown."""
 
-from ktok.native.tokenizer.layout import CONTINUATION_ROOT, NONE, SYMBOL, TOKEN, WORD_ROOT, Scratch, Tables
-from ktok.native.tokenizer.lookups import first_node, next_node
+from ktok.native.tokenizer.layout import CONTINUATION_ROOT, SYMBOL, WORD_ROOT, Scratch, Tables
 from ktok.native.tokenizer.words import add_token
+from ktok.native.trie import NONE, VALUE, first_node, next_node
 
 
 def encode_word(tables: Tables, scratch: Scratch, first: int, end: int, count: int) -> int:
@@ -12,8 +12,8 @@ def encode_word(tables: Tables, scratch: Scratch, first: int, end: int, count: i
         node = first_node(tables.trie, root, scratch.symbols[start, SYMBOL])
         place = start
         while node != NONE:
-            if tables.trie[node, TOKEN] != NONE:
-                token, last = tables.trie[node, TOKEN], place
+            if tables.trie[node, VALUE] != NONE:
+                token, last = tables.trie[node, VALUE], place
             place += 1
             node = next_node(tables.trie, node, scratch.symbols[place, SYMBOL]) if place < end else NONE
         if token == NONE:

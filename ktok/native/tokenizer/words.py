@@ -20,7 +20,6 @@ from ktok.native.tokenizer.layout import (
     LOST,
     MARK,
     MOST_SYMBOLS,
-    NONE,
     PART,
     ROLE_MASK,
     RUN_TO_REFERENCE,
@@ -33,6 +32,7 @@ from ktok.native.tokenizer.layout import (
     Scratch,
     Tables,
 )
+from ktok.native.trie import NONE
 from ktok.native.utf8 import CARRIAGE_RETURN, SPACE, character_at
 
 

@@ -95,6 +95,15 @@ class CharacterTables:
         return found == expected
 
 
+def plain_characters(reference: Reference, role_of: Callable[[str], int]) -> tuple[Array, Array]:
+    """The same tables, where only white space is replaced or splits words, and nothing depends on its neighbours."""
+    characters = np.arange(layout.CODE_POINTS, dtype=np.int32) << layout.VALUE_SHIFT | layout.PART
+    for character in filter(str.isspace, map(chr, ASKED[0])):
+        image = reference.image(character)
+        characters[ord(character)] = ord(image) << layout.VALUE_SHIFT | role_of(image)
+    return characters, np.empty(0, np.int32)
+
+
 def _may_join(character: str) -> bool:
     """Whether it may combine with what precedes it. Unassigned ones may, in a later Unicode."""
     vowel_or_final = "\u1161" <= character <= "\u1175" or "\u11a8" <= character <= "\u11c2"

@@ -1,6 +1,20 @@
-"""Walk the trie and probe the hash tables."""
+"""Hash tables keyed by two numbers, and a trie that is one. `hashing` fills them."""
 
-from ktok.native.tokenizer.layout import CHILDREN, DIRECT, FIRST_HASHED, NONE, HashTable
+from typing import Annotated
+
+from ktok.format.tensors import Array
+from ktok.native.buffers import Buffer, Bytes
+
+NONE = -1
+
+# A row of a trie is a node. The first rows are the roots' children, indexed by code point; the rest is a hash
+# table by parent and code point. CHILDREN has a bit for each child's code point modulo 32.
+PARENT, CHARACTER, VALUE, CHILDREN = range(4)
+ROOTS = 3
+DIRECT = 0x10000
+FIRST_HASHED = ROOTS * DIRECT
+
+HashTable = Annotated[Array, Buffer("int32", width=4)]
 
 
 def slot_of(first: int, second: int, mask: int) -> int:
@@ -18,6 +32,12 @@ def find(table: HashTable, base: int, first: int, second: int) -> int:
     return NONE
 
 
+def may_have(bits: Bytes, first: int, second: int) -> bool:
+    """False for most pairs that a table lacks. Unlike a large table, its filter stays in the processor's cache."""
+    bit = slot_of(first, second, 8 * len(bits) - 1)
+    return bits[bit >> 3] >> (bit & 7) & 1 == 1
+
+
 def first_node(trie: HashTable, root: int, character: int) -> int:
     if character < DIRECT:
         return root * DIRECT + character
@@ -27,3 +47,7 @@ def first_node(trie: HashTable, root: int, character: int) -> int:
 def next_node(trie: HashTable, node: int, character: int) -> int:
     may_have_child = trie[node, CHILDREN] >> (character & 31) & 1
     return find(trie, FIRST_HASHED, node, character) if may_have_child else NONE
+
+
+def value_at(trie: HashTable, node: int) -> int:
+    return NONE if node == NONE else trie[node, VALUE]
