@@ -145,6 +145,31 @@ def checked(kernel):
     return MachineCode(kernel, compile_kernel(kernel, check_bounds=True))
 
 
+DIRECT = """
+import json, sys
+name, texts, options = json.load(sys.stdin)
+if name == "mecab":
+    import mecab_ko
+    tagger = mecab_ko.Tagger()
+    pos = lambda text: [line.replace(",\\t", "\\0\\t", 1).split(",")[0].replace("\\0", ",").split("\\t")
+                        for line in tagger.parse(text).split("\\n")[:-2]]
+elif name == "kiwi":
+    import kiwipiepy
+    kiwi = kiwipiepy.Kiwi()
+    pos = lambda text: [(token.form, token.tag) for token in kiwi.tokenize(text)]
+else:
+    from konlpy import tag
+    pos = getattr(tag, name.capitalize())().pos
+print(json.dumps([["/".join(morpheme) for morpheme in pos(text, **options)] for text in texts]))
+"""
+
+
+def direct(name, texts, **options):
+    """An analyzer's own call, in a process of its own."""
+    given = json.dumps([name, texts, options])
+    return json.loads(subprocess.check_output([sys.executable, "-c", DIRECT], input=given, text=True).splitlines()[-1])
+
+
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

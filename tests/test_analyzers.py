@@ -15,6 +15,7 @@ from support import (
     WORDS,
     all_passages,
     cli,
+    direct,
     needs_shared,
     news_texts,
     nfc,
@@ -30,23 +31,6 @@ from ktok.analyzers.base import Engine
 from ktok.analyzers.guards import GuardedEngine
 from ktok.reader.summary import summarize
 
-DIRECT = """
-import json, sys
-name, texts, options = json.load(sys.stdin)
-if name == "mecab":
-    import mecab_ko
-    tagger = mecab_ko.Tagger()
-    pos = lambda text: [line.replace(",\\t", "\\0\\t", 1).split(",")[0].replace("\\0", ",").split("\\t")
-                        for line in tagger.parse(text).split("\\n")[:-2]]
-elif name == "kiwi":
-    import kiwipiepy
-    kiwi = kiwipiepy.Kiwi()
-    pos = lambda text: [(token.form, token.tag) for token in kiwi.tokenize(text)]
-else:
-    from konlpy import tag
-    pos = getattr(tag, name.capitalize())().pos
-print(json.dumps([["/".join(morpheme) for morpheme in pos(text, **options)] for text in texts]))
-"""
 # These reach into a worker by way of --map.
 THROWING = """
 import jpype
@@ -63,11 +47,6 @@ finder.JVMFinder.find_libjvm = find_libjvm
 same = dict
 """
 MORPHEMES = {"build_vocab": True, "layout": "packed"}
-
-
-def direct(name, texts, **options):
-    given = json.dumps([name, texts, options])
-    return json.loads(subprocess.check_output([sys.executable, "-c", DIRECT], input=given, text=True).splitlines()[-1])
 
 
 def real_sentences():
@@ -114,27 +93,15 @@ def test_real_and_hostile_text(build, tmp_path, name):
             assert output.count(word) >= nfc(text).count(word), (word, ascii(text[:200]))
 
 
-@pytest.mark.parametrize("stem", [False, True])
-def test_okt_gives_the_same_by_parts_as_for_the_whole(build, tmp_path, stem):
-    chance = random.Random(2)
-    parts = [*WORDS, "12", "했다", "습니다", "a.kr", ".한국", "http://a.com/", *"0년만원간고요ㅋ中#@$%().,·‘B  "]
-    texts = ["가" + "".join(chance.choices(parts, k=12)) for _ in range(1500)]
-    data = build(write_jsonl(tmp_path / "a.jsonl", texts), analyzer="okt", stem=stem, tags=True, **MORPHEMES)
-    assert words_of(data) == direct("okt", texts, stem=stem)
-
-
 def test_another_tokenizer_or_length_starts_no_jvm(build, tmp_path, vocab, monkeypatch, own_cache):
-    corpus = write_jsonl(tmp_path / "a.jsonl", ["매출이 크게 늘었다."])
-    assert words_of(build(corpus, analyzer="okt", **MORPHEMES)) == [["매출", "이", "크게", "늘었다", "."]]
+    corpus, settings = write_jsonl(tmp_path / "a.jsonl", ["매출이 늘었다.\n선박"]), MORPHEMES | {"analyzer": "komoran"}
+    assert words_of(build(corpus, **settings)) == [["매출", "이", "늘", "었", "다", ".", "선박"]]
     monkeypatch.setenv("_JAVA_OPTIONS", "-Xmx1k")  # No JVM can start from here on.
-    assert len(build(corpus, analyzer="okt", max_length=4)["default"]) > 1
-    assert words_of(build(corpus, analyzer="okt", keep_tags="Noun,Verb", tags=True, **MORPHEMES)) == [
-        ["매출/Noun", "크게/Noun", "늘었다/Verb"]
-    ]
-    known_words = write_jsonl(tmp_path / "b.jsonl", ["늘었다 매출이"])
-    assert words_of(build(known_words, analyzer="okt", **MORPHEMES)) == [["늘었다", "매출", "이"]]
+    assert len(build(corpus, analyzer="komoran", max_length=4)["default"]) > 1
+    assert words_of(build(corpus, keep_tags="NNG,VV", tags=True, **settings)) == [["매출/NNG", "늘/VV", "선박/NNG"]]
+    assert words_of(build(write_jsonl(tmp_path / "b.jsonl", ["선박"]), **settings)) == [["선박"]]
     with pytest.raises(ktok.KtokError):
-        build(write_jsonl(tmp_path / "c.jsonl", ["새로운"]), analyzer="okt")
+        build(write_jsonl(tmp_path / "c.jsonl", ["새로운"]), analyzer="komoran")
 
 
 @pytest.mark.parametrize(
@@ -180,12 +147,13 @@ def test_what_an_analyzer_cannot_do_is_refused(build, tmp_path, settings, dictio
 def test_no_java_is_a_clear_error(tmp_path, vocab, own_cache):
     write_jsonl(tmp_path / "a.jsonl", ["매출"])
     (tmp_path / "hide.py").write_text(HIDING_JAVA)
-    done = cli("build", "a.jsonl", "--tokenizer", vocab, "--analyzer", "okt", "--map", "hide.py:same")
+    done = cli("build", "a.jsonl", "--tokenizer", vocab, "--analyzer", "komoran", "--map", "hide.py:same")
     assert done.returncode == 1
     assert "needs Java" in done.stderr and "default-jre-headless" in done.stderr
 
 
-def test_a_java_exception_arrives_as_text_with_its_record(build, tmp_path, own_cache):
+def test_a_java_exception_arrives_as_text_with_its_record(build, tmp_path, own_cache, monkeypatch):
+    monkeypatch.setenv("KTOK_KERNELS", "0")
     (tmp_path / "f.py").write_text(THROWING, "utf-8")
     corpus = write_jsonl(tmp_path / "a.jsonl", ["매출이 늘었다", "이익 폭탄"])
     with pytest.raises(ktok.KtokError, match=r"a.jsonl, line 2: .*java.lang.NumberFormatException"):
@@ -194,7 +162,7 @@ def test_a_java_exception_arrives_as_text_with_its_record(build, tmp_path, own_c
 
 def test_the_heap_can_be_changed(build, tmp_path, own_cache):
     with pytest.raises(ktok.KtokError, match=r"OutOfMemoryError.*--jvm-heap"):
-        build(write_jsonl(tmp_path / "a.jsonl", ["매출이 늘었다"]), analyzer="okt", jvm_heap=32)
+        build(write_jsonl(tmp_path / "a.jsonl", ["매출이 늘었다"]), analyzer="komoran", jvm_heap=32)
 
 
 def test_hannanum_works_under_a_hangul_path_with_a_space(tmp_path, own_cache):
@@ -226,7 +194,7 @@ def test_text_that_goes_missing_is_kept():
         def analyze(self, text):
             return [(word, "N") for word in text.split() if word != "반도체"]
 
-    [found] = GuardedEngine(Forgetful(), respells=False).analyze_all(["올해 반도체 매출 증가"])
+    found = GuardedEngine(Forgetful(), respells=False).analyze("올해 반도체 매출 증가")
     assert found == [("올해", "N"), ("반도체", "RAW"), ("매출", "N"), ("증가", "N")]
 
 

@@ -6,7 +6,6 @@ Tagged text has a tab between a morpheme and its tag, a space between morphemes,
 import re
 from collections.abc import Callable
 from functools import cached_property
-from itertools import groupby, islice
 
 import msgspec
 
@@ -64,16 +63,13 @@ class Analysis:
             batch = units[start : start + BATCH]
             # Asked only now, since another worker may have just analyzed them.
             found, new = self._memo.get(batch) if self._memo else {}, {}
-            # Each call of the analyzer stays within one text, so that a stuck one can be named.
-            for number, missing in groupby((unit for unit in batch if unit not in found), first_use.__getitem__):
-                guarded = self._guarded
-                while together := list(islice(missing, self._engine.batch)):
-                    working_on(number)
-                    for unit, result in zip(together, guarded.analyze_all(together)):
-                        if isinstance(result, UnanalyzableError):
-                            errors[unit] = str(result)
-                        else:
-                            new[unit] = " ".join([f"{INNER_SPACE.join(f.split())}\t{tag}" for f, tag in result])
+            for unit in (unit for unit in batch if unit not in found):
+                guarded = self._guarded  # Starting it is no part of a text's time.
+                working_on(first_use[unit])
+                try:
+                    new[unit] = " ".join([f"{INNER_SPACE.join(f.split())}\t{tag}" for f, tag in guarded.analyze(unit)])
+                except UnanalyzableError as error:
+                    errors[unit] = str(error)
             if self._memo and new:
                 self._memo.put(new)
             for unit, analysis in (found | new).items():

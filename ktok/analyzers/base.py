@@ -48,8 +48,7 @@ class Engine(ABC):
     longest_word: ClassVar[int] = 200
     longest_hangul: ClassVar[int] = 100  # Letters in a row.
     longest_line: ClassVar[int] = 2000
-    batch: ClassVar[int] = 1  # More, if `analyze_all` saves time.
-    chunk_bytes: ClassVar[int] = 512 << 10  # Some seconds of work.
+    chunk_bytes: ClassVar[int | None] = 512 << 10  # Some seconds of work.
 
     @abstractmethod
     def __init__(self, options: EngineOptions) -> None: ...
@@ -58,9 +57,10 @@ class Engine(ABC):
     def analyze(self, text: str) -> list[Morpheme]:
         """`text` is one line that is not blank, with single spaces."""
 
-    def analyze_all(self, texts: list[str]) -> list[list[Morpheme]]:
-        """For at most `batch` texts."""
-        return [self.analyze(text) for text in texts]
+    @staticmethod
+    def data_digest() -> str:
+        """Of files that decide the result, and that might change with no new version of a library."""
+        return ""
 
     @staticmethod
     def units(words: list[str]) -> list[str]:

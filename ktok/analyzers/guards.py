@@ -6,9 +6,8 @@ They look at the text alone, so a result never depends on load or on what was an
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import suppress
 
-from ktok.analyzers.base import Engine, Morpheme, UnanalyzableError
+from ktok.analyzers.base import Engine, Morpheme
 
 PASSED_THROUGH = "RAW"  # The tag of text that is kept as it is.
 
@@ -47,24 +46,7 @@ class GuardedEngine:
             for letter, longest in (("[가-힣ㄱ-ㆎ]", engine.longest_hangul), ("[^ ]", engine.longest_word))
         ]
 
-    def analyze_all(self, units: list[str]) -> list[list[Morpheme] | UnanalyzableError]:
-        """Units that need no guard go to the analyzer together. The rest, and any that fail, go alone."""
-        longest = min(self._engine.longest_hangul, self._engine.longest_word)
-        plain = [unit for unit in units if len(unit) <= longest and not self._cannot_take.search(unit)]
-        together: dict[str, list[Morpheme]] = {}
-        if len(plain) > 1:
-            with suppress(UnanalyzableError):
-                together = dict(zip(plain, self._engine.analyze_all(plain)))
-        results: list[list[Morpheme] | UnanalyzableError] = []
-        for unit in units:
-            try:
-                morphemes = _without_blanks(together.get(unit, []))
-                results.append(morphemes if self._keeps(unit, morphemes) else self._analyze(unit))
-            except UnanalyzableError as error:
-                results.append(error)
-        return results
-
-    def _analyze(self, line: str) -> list[Morpheme]:
+    def analyze(self, line: str) -> list[Morpheme]:
         morphemes, start = [], 0
         for match in self._cannot_take.finditer(line):
             morphemes += self._analyze_pieces(line[start : match.start()])

@@ -32,7 +32,7 @@ class JavaEngine(Engine):
         import jpype
 
         self._java_exception = jpype.JException
-        _start(options.heap_megabytes)
+        start(options.heap_megabytes)
         try:
             self._load(options)
         except jpype.JException as error:
@@ -56,7 +56,7 @@ class JavaEngine(Engine):
     def _analyze(self, text: str) -> list[Morpheme]: ...
 
 
-def _start(heap_megabytes: int) -> None:
+def start(heap_megabytes: int) -> None:
     import jpype
 
     if jpype.isJVMStarted():

@@ -1,6 +1,6 @@
 """The first pass of --build-vocab: count the corpus's words."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,13 +11,53 @@ from ktok.builder.settings import Settings
 from ktok.cache import TOKENS, Cache
 from ktok.errors import UsageError, listing
 from ktok.format.names import names_of
+from ktok.format.strings import Strings
+from ktok.format.tensors import Array, offsets_of
+from ktok.native.kernel import MachineCode
+from ktok.native.store import KernelStore
+from ktok.steps import distinct
 from ktok.steps.tokenize import load_tokens
 from ktok.tokenizing.types import WORD_LEVEL_CONTROLS
 
+FEWEST_ROWS_TO_SUM = 1 << 19
+
+
+class WordCounts:
+    """As arrays, which are several times faster than a Counter and smaller too."""
+
+    def __init__(self, code: list[MachineCode] | None) -> None:
+        self._code = code
+        self._words = [Strings.of([])]  # The first of each has the sums so far.
+        self._counts: list[Array] = [np.empty(0, np.int64)]
+
+    def add(self, words: Strings, counts: Array) -> None:
+        self._words.append(words)
+        self._counts.append(counts)
+        if sum(map(len, self._words[1:])) > max(len(self._words[0]) // 2, FEWEST_ROWS_TO_SUM):
+            self._sum_up()
+
+    def commonest(self, least: int, most: int | None) -> list[str]:
+        """With ties in code point order."""
+        self._sum_up()
+        [words], [counts] = self._words, self._counts
+        if most and most < len(counts):
+            least = max(least, np.partition(counts, -most)[-most])
+        ranked = sorted((-count, word) for count, word in zip(counts.tolist(), words) if count >= least)
+        return [word for _, word in ranked[:most]]
+
+    def _sum_up(self) -> None:
+        data = np.concatenate([words.data for words in self._words])
+        bounds = offsets_of(np.concatenate([words.sizes for words in self._words]))
+        numbers, words = distinct.distinct_strings(data, bounds[:-1], bounds[1:], self._code)
+        sums = np.zeros(len(words), np.int64)
+        np.add.at(sums, numbers, np.concatenate(self._counts))
+        self._words, self._counts = [words], [sums]
+
 
 def count_vocabulary(batches: Iterable[PlacedBatch], settings: Settings, cache: Cache) -> list[str]:
-    """The control tokens, then words from the commonest down, with ties in code point order."""
-    counts, rejects = Counter[str](), Rejects(settings.max_rejects)
+    """The control tokens, and then words from the commonest down."""
+    counts = WordCounts(KernelStore(cache).load(*distinct.KERNELS, may_compile=False))
+    rejects = Rejects(settings.max_rejects)
     numberings: dict[str, Numbering] = defaultdict(Numbering)
     seen: set[str] = set()
     for place, _, batch in batches:
@@ -30,11 +70,9 @@ def count_vocabulary(batches: Iterable[PlacedBatch], settings: Settings, cache: 
         is_counted = np.array([settings.vocab_from in (None, *collection) for collection in names], bool)
         texts = is_counted[batch.collection_of_texts()] & kept[batch.texts.record]
         ids = load_tokens(cache.require(TOKENS, batch.tokens_key)).id[texts.repeat(batch.token_counts)]
-        for word, count in zip(batch.vocabulary or (), np.bincount(ids).tolist()):
-            if count:
-                counts[word] += count
+        assert batch.vocabulary is not None
+        counts.add(batch.vocabulary, np.bincount(ids, minlength=len(batch.vocabulary)))
     if settings.vocab_from not in (None, *seen):
         raise UsageError(f"--vocab-from names {settings.vocab_from}, but the collections are {listing(sorted(seen))}.")
-    words = [word for word, count in counts.items() if count >= settings.min_count and word not in WORD_LEVEL_CONTROLS]
-    # Sorting is stable, so the second leaves ties as the first put them.
-    return (WORD_LEVEL_CONTROLS + sorted(sorted(words), key=counts.__getitem__, reverse=True))[: settings.vocab_size]
+    words = counts.commonest(settings.min_count, settings.vocab_size)
+    return list(dict.fromkeys(WORD_LEVEL_CONTROLS + words))[: settings.vocab_size]

@@ -1,5 +1,6 @@
 """`ktok.encode`: a new text to the ids that a build would have given it."""
 
+import logging
 import os
 import threading
 from functools import lru_cache
@@ -38,7 +39,7 @@ def encode(
 ) -> list[list[int]]:
     """The passages of `text`, by the recipe of a dataset: a list of ids for each.
 
-    `collection` chooses the `max_length` and template, where the dataset's collections differ in them. The
+    `collection` chooses the `max_length` and template, where the dataset's collections differ in them. An
     analyzer runs in this process, so call this where you serve the model, never in a DataLoader worker.
     """
     data = dataset if isinstance(dataset, reader.Dataset) else reader.open(dataset)
@@ -74,6 +75,8 @@ class _DatasetEncoder:
         with self._lock:
             for step in (*self._pipeline.steps, cut):
                 batch = step.apply(batch, self._workspace)
+            while self._workspace.warnings:
+                logging.getLogger("ktok").warning("%s", self._workspace.warnings.pop())
         if batch.report.drops:
             raise KtokError(batch.report.drops[0].cause)
         assert batch.passages is not None

@@ -33,7 +33,7 @@ def pipeline_for(
     if settings.dedup:
         steps.append(Fingerprint())
     if settings.analyzer:
-        steps.append(Analyze(_analyzer(settings, settings.analyzer, user_dict), settings.tags, settings.keep_tags))
+        steps.append(_analyze(settings, settings.analyzer, user_dict))
     if tokenizer is None:
         return Pipeline(_read(settings, maps), (*steps, NumberWords(of_morphemes=bool(settings.analyzer))), None)
     return Pipeline(_read(settings, maps), (*steps, _tokenize(settings, tokenizer)), _cut(settings, tokenizer))
@@ -54,13 +54,18 @@ def _read(settings: Settings, maps: tuple[MapFunction, ...]) -> Read:
     return Read(ReadOptions(settings.max_record_bytes, settings.section, settings.tables == "keep"), fields, maps)
 
 
-def _analyzer(settings: Settings, name: str, user_dict: bytes | None) -> Analyzer:
+def _analyze(settings: Settings, name: str, user_dict: bytes | None) -> Analyze:
     path = str(settings.user_dict)
     try:
         words = () if user_dict is None else parse_dictionary(decode(user_dict), path, engine_named(name))
     except BadFileError as error:
         raise KtokError(f"{path}, line {(error.line or 0) + 1}: {error}") from None
-    return Analyzer(name, settings.stem, words)
+    analyzer = Analyzer(name, engine_named(name).data_digest(), settings.stem, words)
+    if name != "okt":
+        return Analyze(analyzer, settings.tags, settings.keep_tags)
+    from ktok.steps.okt import AnalyzeWithOkt  # Other builds need not wait for its import.
+
+    return AnalyzeWithOkt(analyzer, settings.tags, settings.keep_tags)
 
 
 def _tokenize(settings: Settings, tokenizer: TokenizerFacts) -> Tokenize:

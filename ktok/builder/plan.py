@@ -67,6 +67,7 @@ class Plan:
         self.ran: dict[str, Counter[str]] = {}  # For each stage, the chunks that took each path.
         self.imports: dict[str, str] = {}
         self.compile_failure: str | None = None
+        self.warnings: set[str] = set()  # About how the work ran, and so no part of the dataset.
         self.surroundings = surroundings
         self._files = files
         self._sizes = [file.path.stat().st_size for file in files]
@@ -116,6 +117,7 @@ class Plan:
         for stage, path in encoded.paths.items():
             self.ran.setdefault(stage, Counter())[path] += 1
         self.give_up_compiling(encoded.compile_failure)
+        self.warnings |= encoded.warnings
         for module, digest in encoded.batch.report.imports.items():
             if self.imports.setdefault(module, digest) != digest:
                 raise KtokError(f"{module}: {CHANGED}")

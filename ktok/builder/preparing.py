@@ -1,19 +1,21 @@
 """Before any chunk is encoded: load the tokenizer, and make the kernels and tables that the cache lacks.
 
 Workers would do that themselves as they came to need each. Doing it all at once is faster, and it is done in
-processes that end afterwards, so that the memory of transformers and Numba goes with them.
+processes that end afterwards, so that the memory of transformers, Numba and Java goes with them.
 """
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
+from typing import Any, Self
 
 from ktok.builder.plan import Plan
 from ktok.builder.recipe import Recipe
 from ktok.builder.settings import DEFAULT_TOKENIZER
 from ktok.cache import KERNELS
 from ktok.executors.local import LocalExecutor
-from ktok.native import ranges, store, utf8
+from ktok.native import ranges, sentences, store, utf8, words
 from ktok.native.kernel import Kernel
 from ktok.sources import scanning
 from ktok.tokenizing import cached
@@ -23,32 +25,81 @@ COMMON_KERNELS = (*scanning.KERNELS, utf8.MARK_UNSTABLE, ranges.COPY_RANGES)
 PROCESSES = 2
 
 
-def prepare(recipe: Recipe, plan: Plan, words: list[str] | None) -> CachedTokenizer:
-    """`words` is the vocabulary of --build-vocab."""
+def prepare_to_count(recipe: Recipe, plan: Plan) -> None:
+    """For the first pass of --build-vocab."""
+    with _Preparation(recipe, plan) as preparation:
+        preparation.start_on_analyzer()
+        preparation.compile_if_worthwhile(*COMMON_KERNELS, words.FIND_WORDS)
+
+
+def prepare(recipe: Recipe, plan: Plan, vocabulary: list[str] | None) -> CachedTokenizer:
+    """`vocabulary` is what --build-vocab counted."""
     settings, cache = recipe.settings, plan.surroundings.cache
     request = TokenizerRequest(
         name=settings.tokenizer or DEFAULT_TOKENIZER,
         identity=recipe.described["tokenizer"] or "",
-        words=words,
-        of_morphemes=words is not None and bool(settings.analyzer),
+        words=vocabulary,
+        of_morphemes=vocabulary is not None and bool(settings.analyzer),
         templates=sorted(set(({"": ""} | settings.template).values())),
         has_pairs=bool(settings.pair),
         allow_special=settings.allow_special,
     )
-    wants_kernels = plan.surroundings.may_compile and store.are_enabled()
-    with closing(LocalExecutor(PROCESSES, settings.watchdog)) as executor:
-
-        def compile_missing(*kernels: Kernel) -> list[Future[str | None]]:
-            missing = [kernel for kernel in kernels if not cache.claim(KERNELS, store.key_for(kernel))]
-            return [executor.submit(partial(store.compile_into, cache, *missing))] if missing else []
-
-        compiling = compile_missing(*COMMON_KERNELS) if wants_kernels else []
+    with _Preparation(recipe, plan) as preparation:
+        preparation.start_on_analyzer()
         tokenizer = cached.find_tokenizer(cache, request)
-        tokenizer = tokenizer or executor.submit(partial(cached.load_tokenizer, cache, request)).result()
-        if wants_kernels and tokenizer.facts.kernel_name:
+        loading = None if tokenizer else preparation.submit(partial(cached.load_tokenizer, cache, request))
+        preparation.compile_if_worthwhile(
+            *COMMON_KERNELS, *(sentences.KERNELS if settings.overflow == "sentence" else ())
+        )
+        tokenizer = loading.result() if loading else tokenizer
+        assert tokenizer
+        if preparation.wants_kernels and tokenizer.facts.kernel_name:
             if not cached.has_tables(cache, tokenizer.facts.digest):
-                compiling.append(executor.submit(partial(cached.make_tables, cache, tokenizer.facts.digest)))
-            compiling += compile_missing(cached.kernel_named(tokenizer.facts.kernel_name))
-        for outcome in compiling:
-            plan.give_up_compiling(outcome.result())
+                preparation.submit(partial(cached.make_tables, cache, tokenizer.facts.digest))
+            preparation.compile_if_worthwhile(cached.kernel_named(tokenizer.facts.kernel_name))
     return tokenizer
+
+
+class _Preparation:
+    """Tasks that run side by side. Leaving it waits for all."""
+
+    def __init__(self, recipe: Recipe, plan: Plan) -> None:
+        self.wants_kernels = plan.surroundings.may_compile and store.are_enabled()
+        self._settings = recipe.settings
+        self._plan = plan
+        self._cache = plan.surroundings.cache
+        self._executor = LocalExecutor(PROCESSES, recipe.settings.watchdog)
+        self._tasks: list[Future[Any]] = []
+        self._compiling: list[Future[str | None]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *details: object) -> None:
+        with closing(self._executor):
+            if failure is None:
+                for task in self._tasks:
+                    task.result()
+                for outcome in self._compiling:
+                    self._plan.give_up_compiling(outcome.result())
+
+    def submit(self, task: Callable[[], Any]) -> Future[Any]:
+        self._tasks.append(self._executor.submit(task))
+        return self._tasks[-1]
+
+    def compile_if_worthwhile(self, *kernels: Kernel) -> None:
+        if self.wants_kernels:
+            self._compile(*kernels)
+
+    def start_on_analyzer(self) -> None:
+        """If Okt's export fails, the workers meet the same and report it."""
+        if self._settings.analyzer == "okt" and store.are_enabled():
+            from ktok.analyzers.native_okt import analyzer, tables
+
+            if not self._cache.claim(KERNELS, tables.data_key()):
+                self.submit(partial(tables.make_data, self._cache))
+            self._compile(*analyzer.KERNELS)
+
+    def _compile(self, *kernels: Kernel) -> None:
+        if missing := [kernel for kernel in kernels if not self._cache.claim(KERNELS, store.key_for(kernel))]:
+            self._compiling.append(self.submit(partial(store.compile_into, self._cache, *missing)))

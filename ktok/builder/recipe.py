@@ -62,6 +62,8 @@ def versions(analyzer: str | None) -> dict[str, str]:
         if version is None:
             raise KtokError(f"a build needs {name}. Install ktok with its dependencies.")
         found[name] = version
+    if analyzer and (digest := engine_named(analyzer).data_digest()):
+        found[analyzer] = digest
     return found
 
 

@@ -12,7 +12,7 @@ from ktok.builder.packing.packer import Packer
 from ktok.builder.packing.shards import ShardQueue
 from ktok.builder.pipeline import pipeline_for
 from ktok.builder.plan import Plan
-from ktok.builder.preparing import prepare
+from ktok.builder.preparing import prepare, prepare_to_count
 from ktok.builder.recipe import Recipe, versions
 from ktok.builder.settings import Progress
 from ktok.builder.tasks import SHARED_DISK, Surroundings
@@ -58,6 +58,7 @@ def _encode_and_pack(recipe: Recipe, plan: Plan, staging: Staging, shards: Shard
     companies = None if recipe.companies is None else Companies(recipe.companies, str(settings.companies))
     if settings.build_vocab:
         counting = pipeline_for(settings, None, recipe.maps, recipe.user_dict)
+        prepare_to_count(recipe, plan)
         words = count_vocabulary(plan.batches(counting), settings, plan.surroundings.cache)
     elif not settings.tokenizer:
         log.info("Using the tokenizer of multilingual BERT. Pass your model's own with --tokenizer.")

@@ -66,6 +66,7 @@ class EncodedChunk(NamedTuple):
     is_reused: bool
     paths: dict[str, str]  # KERNEL or LIBRARY, for each stage that ran.
     compile_failure: str | None
+    warnings: set[str]
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,9 @@ class EncodeChunk:
         if self.pipeline.cut:
             batch = self.pipeline.cut.apply(batch, workspace)
         failure = workspace.kernel_store.failure
-        return EncodedChunk(replace(batch, tokens=None), cached is not None, workspace.paths, failure)
+        return EncodedChunk(
+            replace(batch, tokens=None), cached is not None, workspace.paths, failure, workspace.warnings
+        )
 
     def _cached(self, cache: Cache) -> Batch | None:
         if (raw := cache.get(CHUNKS, self.key)) is None:

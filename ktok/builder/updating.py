@@ -63,6 +63,7 @@ def _update(
             f"The kernels could not be compiled: {plan.compile_failure.rstrip('.')}. "
             "The libraries gave the same ids, more slowly."
         )
+    summary["warnings"] += sorted(plan.warnings)
     return Result(target, found, plan.chunks_encoded, plan.chunks_reused, summary)
 
 

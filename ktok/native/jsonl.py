@@ -10,7 +10,7 @@ from ktok.format.tensors import Array
 from ktok.native.buffers import BLOCK, Buffer, Int64s, OutBytes, OutInt64s, Text
 from ktok.native.kernel import Kernel
 from ktok.native.primitives import bytes_between, copy_bytes, first_bytes, lowest_bit
-from ktok.native.utf8 import CARRIAGE_RETURN, LINE_FEED, SPACE, TAB, is_blank, write_character
+from ktok.native.utf8 import CARRIAGE_RETURN, LINE_FEED, LOWER_CASE, SPACE, TAB, is_blank, write_character
 
 UNUSUAL = -1
 FULL = -2  # An output has no room left.
@@ -20,7 +20,6 @@ LONGEST_NUMBER = 100
 QUOTE, BACKSLASH, SLASH, COMMA, COLON, OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST = b'"\\/,:{}[]'
 ZERO, NINE, PLUS, MINUS, POINT, A, B, E, F, N, R, T, U = b"09+-.abefnrtu"
 BACKSPACE, FORM_FEED = b"\b\f"
-LOWER_CASE = 0x20  # The bit that makes an ASCII letter small.
 NULL, TRUE, FALSE = (int.from_bytes(word, "little") for word in (b"null", b"true", b"false"))
 
 # A row for each member of a line's object. A key's range includes its quotes.

@@ -8,6 +8,7 @@ from ktok.native.primitives import bytes_between, lowest_bit
 
 TAB, LINE_FEED, CARRIAGE_RETURN, SPACE = b"\t\n\r "
 FIRST_SYLLABLE, LAST_SYLLABLE = ord("가"), ord("힣")
+LOWER_CASE = 0x20  # The bit that makes an ASCII letter small.
 SYLLABLE_BYTES = 3
 SYLLABLE_BYTES_IN_BLOCK = BLOCK - BLOCK % SYLLABLE_BYTES
 
@@ -78,6 +79,23 @@ def is_space(character: int) -> bool:
     if 0x2000 <= character <= 0x200A or 0x2028 <= character <= 0x2029:
         return True
     return character == 0x1680 or character == 0x202F or character == 0x205F or character == 0x3000
+
+
+def is_line_end(character: int) -> bool:
+    """As `str.splitlines` has it."""
+    return 0x0A <= character <= 0x0D or 0x1C <= character <= 0x1E or character == 0x85 or 0x2028 <= character <= 0x2029
+
+
+def is_syllable(character: int) -> bool:
+    return FIRST_SYLLABLE <= character <= LAST_SYLLABLE
+
+
+def is_ascii_letter(character: int) -> bool:
+    return 0x61 <= character | LOWER_CASE <= 0x7A
+
+
+def is_ascii_digit(character: int) -> bool:
+    return 0x30 <= character <= 0x39
 
 
 def is_blank(text: Text, start: int, end: int) -> bool:

@@ -19,6 +19,7 @@ class Analyzer(Work, frozen=True):
     """All that decides the tagged morphemes, which are cached apart from how they are then written."""
 
     name: str
+    data_digest: str
     stem: bool
     dictionary: tuple[UserWord, ...]
 

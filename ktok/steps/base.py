@@ -51,6 +51,7 @@ class Workspace:
         self.kernel_store = KernelStore(cache)
         self.may_compile = False  # Whether the corpus is large enough to wait for kernels.
         self.paths: dict[str, str] = {}  # KERNEL or LIBRARY, for each stage that ran on the present chunk.
+        self.warnings: set[str] = set()
         self._tools: dict[str, Any] = {}
 
     def kernels(self, *kernels: Kernel) -> list[MachineCode] | None:

@@ -10,6 +10,7 @@ from ktok.errors import UsageError
 from ktok.format.manifest import Template
 from ktok.format.names import names_of
 from ktok.format.tensors import Array, offsets_of, ranges
+from ktok.native.sentences import CUT_WINDOWS, FULL, Windows, cut_windows
 from ktok.steps.base import Step, Workspace
 
 
@@ -23,12 +24,6 @@ class Shape(NamedTuple):
     def room(self) -> int:
         """For text."""
         return self.max_length - len(self.template.ids)
-
-
-class Windows(NamedTuple):
-    owners: Array  # Among the texts that were given.
-    starts: Array
-    sizes: Array
 
 
 class Cut(Step, frozen=True):
@@ -68,7 +63,7 @@ class Cut(Step, frozen=True):
         rooms = np.array([shape.room for shape in shapes], np.int64)[collections]
         specials = np.array([len(shape.template.ids) for shape in shapes], np.int64)[collections]
         first_sizes = self._first_sizes(rooms, first_counts, counts) if self.has_pairs else first_counts
-        owners, starts, sizes = self._windows(batch, chosen, rooms - first_sizes)
+        owners, starts, sizes = self._windows(batch, chosen, rooms - first_sizes, workspace)
 
         tokens_cut = np.zeros(len(texts), np.int64)
         tokens_cut[chosen] = first_counts - first_sizes + (counts - sizes if self.overflow == "truncate" else 0)
@@ -94,15 +89,20 @@ class Cut(Step, frozen=True):
             halves = np.where(firsts > seconds, rooms - halves, halves)
         return np.minimum(firsts, np.maximum(halves, rooms - seconds))
 
-    def _windows(self, batch: Batch, chosen: Array, rooms: Array) -> Windows:
+    def _windows(self, batch: Batch, chosen: Array, rooms: Array, workspace: Workspace) -> Windows:
         counts = batch.token_counts[chosen]
         if self.overflow == "truncate":
             return Windows(np.arange(len(counts)), np.zeros_like(counts), np.minimum(counts, rooms))
         if self.overflow == "window":
             return _full_windows(counts, rooms, self.overlap)
         assert batch.tokens is not None and batch.tokens.cut_rank is not None
-        first_tokens = offsets_of(batch.token_counts)[chosen]
-        return _sentence_windows(batch.tokens.cut_rank, first_tokens, counts, rooms, self.overlap)
+        ranks, firsts = batch.tokens.cut_rank, offsets_of(batch.token_counts)[chosen]
+        cut = workspace.kernel(CUT_WINDOWS) or cut_windows  # As plain Python it is its own fallback.
+        total, most = FULL, 2 * int((counts // rooms + 1).sum())
+        while total == FULL:
+            found, most = np.empty((3, most), np.int64), 2 * most
+            total = cut(ranks, firsts, counts, rooms, self.overlap, Windows(*found))
+        return Windows(*found[:, :total])
 
 
 def _full_windows(counts: Array, rooms: Array, overlap: int) -> Windows:
@@ -111,17 +111,3 @@ def _full_windows(counts: Array, rooms: Array, overlap: int) -> Windows:
     owners = np.repeat(np.arange(len(counts)), per_text)
     starts = ranges(np.zeros_like(per_text), per_text) * strides[owners]
     return Windows(owners, starts, np.minimum(counts[owners] - starts, rooms[owners]))
-
-
-def _sentence_windows(ranks: Array, first_tokens: Array, counts: Array, rooms: Array, overlap: int) -> Windows:
-    """End each window at the last of its best places, past what it repeats."""
-    windows = []
-    for owner, (first, count, room) in enumerate(zip(first_tokens.tolist(), counts.tolist(), rooms.tolist())):
-        start = 0
-        while count - start > room:
-            places_backwards = ranks[first + start + overlap + 1 : first + start + room + 1][::-1]
-            size = room - int(places_backwards.argmax())
-            windows.append((owner, start, size))
-            start += size - overlap
-        windows.append((owner, start, count - start))
-    return Windows(*np.array(windows, np.int64).reshape(-1, 3).T.copy())

@@ -1,18 +1,21 @@
 """The step that turns texts into ids."""
 
 import re
+from collections import Counter
 from functools import partial
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
 from ktok import serializing
-from ktok.batch import Batch, Coded, Tokens
+from ktok.batch import Batch, Tokens
 from ktok.cache import TOKENS
 from ktok.format.strings import Strings
 from ktok.format.tensors import Array
-from ktok.native import ranges
+from ktok.native import sentences
+from ktok.steps import distinct
 from ktok.steps.base import KERNEL, LIBRARY, Step, Workspace, key_on
 from ktok.steps.searching import count_matches
 from ktok.tokenizing.cached import LIBRARIES, Encoders
@@ -24,14 +27,30 @@ UNKNOWN_WORDS_KEPT = 500  # For each collection of a chunk.
 LONGEST_UNKNOWN_WORD = 300  # Bytes that the report keeps of one.
 
 
+class UnknownWords(NamedTuple):
+    spellings: Strings  # As the texts have them, which the kernel and the reference agree on.
+    numbers: Array  # Of each unknown token's spelling.
+    texts: Array  # Of each unknown token's text.
+
+    def commonest_of(self, tokens: Array) -> dict[str, int]:
+        """Among a mask of the unknown tokens. Of two that are as common, the one that came first."""
+        counts, found = np.bincount(self.numbers[tokens]), Counter[str]()
+        chosen = np.argsort(-counts, kind="stable")[:UNKNOWN_WORDS_KEPT]
+        data, offsets = self.spellings.data.data, self.spellings.offsets
+        for start, end, count in np.column_stack([offsets[chosen], offsets[chosen + 1], counts[chosen]]).tolist():
+            word = str(data[start:end], "utf-8", "ignore").strip()  # A long one may be cut inside a character.
+            if count and word:
+                found[word] += count
+        return dict(found)
+
+
 class TokenizedTexts(msgspec.Struct):
     """What the cache keeps of this step."""
 
     tokens: Tokens
     token_count: Array
     counts: dict[str, Array] = {}
-    words: Coded | None = None  # A row for each unknown token.
-    word_texts: Array | None = None  # The text that each of those is in.
+    unknown: UnknownWords | None = None
 
 
 class Tokenize(Step, frozen=True):
@@ -49,12 +68,10 @@ class Tokenize(Step, frozen=True):
     def apply(self, batch: Batch, workspace: Workspace) -> Batch:
         key = key_on(self, batch.content)
         found = workspace.result(TOKENS, key, TokenizedTexts, partial(self._tokenize, batch.content, workspace))
-        if found.words is not None:
-            collections = batch.collection_of_texts()[found.word_texts]
-            for collection in set(collections.tolist()):
-                times = np.bincount(found.words.codes[collections == collection]).tolist()
-                counts = {word: count for word, count in zip(found.words.values, times) if count and word}
-                batch.report.unknown_words[collection] = commonest(counts, UNKNOWN_WORDS_KEPT)
+        if found.unknown is not None:
+            collections = batch.collection_of_texts()[found.unknown.texts]
+            for collection in np.flatnonzero(np.bincount(collections)).tolist():
+                batch.report.unknown_words[collection] = found.unknown.commonest_of(collections == collection)
         return with_tokens(batch, found, key)
 
     def _tokenize(self, content: Strings, workspace: Workspace) -> TokenizedTexts:
@@ -67,7 +84,7 @@ class Tokenize(Step, frozen=True):
         if encoding.spans is not None:
             starts = encoding.spans[:, 0]
             starts = starts + np.searchsorted(shortened_at, starts) if len(shortened_at) else starts
-            ranks = cut_ranks(content, encoding.counts, starts)
+            ranks = cut_ranks(content, encoding.counts, starts, workspace.kernel(sentences.RANK_CUTS))
         counts = {
             "dropped_characters": encoding.dropped,
             "unknown_tokens": np.bincount(encoding.unknown_texts, minlength=len(texts)).astype(np.int32),
@@ -78,7 +95,6 @@ class Tokenize(Step, frozen=True):
             encoding.counts,
             {name: column for name, column in counts.items() if column.any()},
             _unknown_words(texts, encoding, workspace),
-            encoding.unknown_texts,
         )
 
     def _on_one_line(self, morphemes: Strings) -> tuple[Strings, Array]:
@@ -106,22 +122,13 @@ def load_tokens(raw: memoryview) -> Tokens:
     return serializing.load(raw, _JustTokens).tokens
 
 
-def commonest(counts: dict[str, int], most: int) -> dict[str, int]:
-    # Sorting is stable, so the second leaves ties in code point order.
-    return {word: counts[word] for word in sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:most]}
-
-
 class _JustTokens(msgspec.Struct):
     tokens: Tokens
 
 
-def _unknown_words(texts: Strings, encoding: Encoding, workspace: Workspace) -> Coded:
-    """As the text spells them, which the kernel and the reference agree on."""
-    starts, ends = encoding.unknown_spans.T
-    ends, view = np.minimum(ends, starts + LONGEST_UNKNOWN_WORD), texts.data.data
-    numbers = firsts = np.arange(len(starts))
-    if number_distinct := workspace.kernel(ranges.NUMBER_DISTINCT):
-        numbers, firsts = ranges.distinct(number_distinct, texts.data, starts, ends)
-    spans = zip(starts[firsts].tolist(), ends[firsts].tolist())
-    words = Coded.of([str(view[start:end], "utf-8", "ignore").strip() for start, end in spans])
-    return Coded(words.values, words.codes[numbers])
+def _unknown_words(texts: Strings, encoding: Encoding, workspace: Workspace) -> UnknownWords:
+    order = np.argsort(encoding.unknown_spans[:, 0], kind="stable")
+    starts, ends = encoding.unknown_spans[order].T
+    ends = np.minimum(ends, starts + LONGEST_UNKNOWN_WORD)
+    numbers, spellings = distinct.distinct_strings(texts.data, starts, ends, workspace.kernels(*distinct.KERNELS))
+    return UnknownWords(spellings, numbers, encoding.unknown_texts[order])

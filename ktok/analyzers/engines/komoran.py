@@ -10,7 +10,6 @@ _TAGGED = re.compile(r"Token \[morph=(.*?), pos=(\w+), beginIndex=")
 class Komoran(JavaEngine):
     tags = f"{SEJONG_TAGS} SP SS SO SW NF NV NA"
     dictionary_tag = "NNP"
-    batch = 16
     cannot_take = BEYOND_16_BITS
 
     def _load(self, options: EngineOptions) -> None:

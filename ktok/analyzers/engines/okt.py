@@ -1,4 +1,8 @@
+import hashlib
 import re
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
 from ktok.analyzers.base import EngineOptions, Morpheme
 from ktok.analyzers.jvm import JavaEngine
@@ -7,6 +11,7 @@ from ktok.analyzers.jvm import JavaEngine
 # run's start (3년간) or the word may be an address or a hashtag.
 _MAY_BE_LINK = re.compile(r"[@#$＠＃]|://|\.[^\W\d]")
 _UNIT = re.compile(r"[가-힣]+|(?:\d[가-힣]*|[^가-힣 ])+")
+_JAVA_FILES = ("open-korean-text*.jar", "twitter-text*.jar", "bin/kr/lucypark/okt/*")
 
 
 class Okt(JavaEngine):
@@ -18,7 +23,16 @@ class Okt(JavaEngine):
     dictionary_tag = "Noun"
     dictionary_entry = r"[가-힣]+\tNoun"
     keeps_spelling = True
-    batch = 128
+    chunk_bytes = None  # Its kernel is about as fast as a tokenizer's.
+
+    @staticmethod
+    @cache
+    def data_digest() -> str:
+        konlpy = find_spec("konlpy")  # Importing it would import JPype.
+        assert konlpy and konlpy.origin
+        folder = Path(konlpy.origin).with_name("java")
+        files = (file for pattern in _JAVA_FILES for file in sorted(folder.glob(pattern)))
+        return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:16]
 
     @staticmethod
     def units(words: list[str]) -> list[str]:
@@ -37,16 +51,6 @@ class Okt(JavaEngine):
         if options.dictionary:
             nouns = jpype.JClass("java.util.ArrayList")([entry.word for entry in options.dictionary])
             jpype.JClass("org.openkoreantext.processor.OpenKoreanTextProcessorJava").addNounsToDictionary(nouns)
-
-    def analyze_all(self, texts: list[str]) -> list[list[Morpheme]]:
-        # One crossing of the bridge for all. Okt returns each line break as a morpheme.
-        found: list[list[Morpheme]] = [[]]
-        for morpheme in self.analyze("\n".join(texts)):
-            if morpheme[0] == "\n":
-                found.append([])
-            else:
-                found[-1].append(morpheme)
-        return found
 
     def _analyze(self, text: str) -> list[Morpheme]:
         tagged = self._join("\t", self._tokenize(text, self._normalize, self._stem))

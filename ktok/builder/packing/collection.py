@@ -14,7 +14,6 @@ from ktok.format.names import COLUMNS, INDEX
 from ktok.format.publishing import Staging
 from ktok.format.tensors import Array, Tensor, serialize
 from ktok.steps.cut import Cut
-from ktok.steps.tokenize import commonest
 
 UNKNOWN_WORDS_TRACKED = 20_000
 UNKNOWN_WORDS_LISTED = 50
@@ -79,7 +78,7 @@ class CollectionWriter:
         self._counts["empty_records"] += int(np.count_nonzero(per_record == 0))
         self._unknown_words.update(batch.report.unknown_words.get(collection, {}))
         if len(self._unknown_words) > 2 * UNKNOWN_WORDS_TRACKED:
-            self._unknown_words = Counter(commonest(self._unknown_words, UNKNOWN_WORDS_TRACKED))
+            self._unknown_words = Counter(_commonest(self._unknown_words, UNKNOWN_WORDS_TRACKED))
 
     def finish(self, record_columns: Columns, group_index: dict[str, Array], is_labelled: bool) -> CollectionInfo:
         """Write the index and the columns."""
@@ -108,4 +107,9 @@ class CollectionWriter:
         )
 
     def report(self) -> CollectionReport:
-        return CollectionReport(**self._counts, unknown_words=commonest(self._unknown_words, UNKNOWN_WORDS_LISTED))
+        return CollectionReport(**self._counts, unknown_words=_commonest(self._unknown_words, UNKNOWN_WORDS_LISTED))
+
+
+def _commonest(counts: dict[str, int], most: int) -> dict[str, int]:
+    # Sorting is stable, so the second leaves ties in code point order.
+    return {word: counts[word] for word in sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:most]}

@@ -10,14 +10,21 @@ from ktok.native.tokenizer.layout import MOST_SYMBOLS, TEXT_TO_REFERENCE, WORD_R
 from ktok.native.tokenizer.word_level import whole_token
 from ktok.native.tokenizer.words import add_symbol, add_token
 from ktok.native.trie import NONE
-from ktok.native.utf8 import CARRIAGE_RETURN, LINE_FEED, SPACE, character_at, character_start, skip_syllables
+from ktok.native.utf8 import (
+    CARRIAGE_RETURN,
+    LINE_FEED,
+    LOWER_CASE,
+    SPACE,
+    character_at,
+    character_start,
+    skip_syllables,
+)
 
 LETTER, NUMBER, WHITE_SPACE, OTHER, NO_MORE = range(5)
 KIND_MASK = 7
 UNSETTLED = 8  # A flag: the reference must take a text that has this character.
 
 APOSTROPHE, D, E, L, M, R, S, T, V = b"'delmrstv"
-LOWER_CASE = 0x20  # The bit that makes an ASCII letter small.
 
 
 def kind_at(tables: Tables, text: Text, place: int, limit: int) -> tuple[int, int]:

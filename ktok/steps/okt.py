@@ -1,0 +1,48 @@
+"""The step for Okt, which has a kernel. The JVM is its reference and its fallback."""
+
+from functools import partial
+
+from ktok.analyzers.native_okt import tables
+from ktok.analyzers.native_okt.analyzer import KERNELS, Morphemes, NativeOkt, options_for
+from ktok.batch import Batch
+from ktok.cache import MORPHEMES
+from ktok.errors import KtokError
+from ktok.executors.process import WorkerProcess
+from ktok.native.store import are_enabled
+from ktok.steps.analyze import Analyze
+from ktok.steps.base import KERNEL, Workspace, key_on
+
+
+class AnalyzeWithOkt(Analyze, frozen=True):
+    def apply(self, batch: Batch, workspace: Workspace) -> Batch:
+        if (okt := workspace.tool("okt", partial(self._native, workspace))) is None:
+            return super().apply(batch, workspace)
+
+        def analyze() -> Morphemes:
+            workspace.paths["analyze"] = KERNEL
+            return okt.analyze(batch.content)
+
+        found = workspace.result(MORPHEMES, key_on(self, batch.content), Morphemes, analyze)
+        return batch.with_texts(content=found.texts).with_counts(passed_through=found.passed_through)
+
+    def _native(self, workspace: Workspace) -> NativeOkt | None:
+        """However small the corpus is: preparing once takes little longer than starting the JVM each time."""
+        if not are_enabled():
+            return None
+        try:
+            data = tables.find_data(workspace.cache) or _exported(workspace)
+            if not (code := workspace.kernel_store.load(*KERNELS, may_compile=True)):
+                raise KtokError("its kernel could not be compiled")
+        except (KtokError, OSError) as error:
+            workspace.warnings.add(f"Okt ran in Java, which is far slower, since {str(error).rstrip('.')}.")
+            return None
+        nouns = [entry.word for entry in self.analyzer.dictionary]
+        return NativeOkt(code, data, options_for(nouns, self.analyzer.stem, self.tags, self.keep_tags))
+
+
+def _exported(workspace: Workspace) -> tables.OktData:
+    with WorkerProcess() as process:
+        failure = process.call(partial(tables.make_data, workspace.cache))
+    if (data := tables.find_data(workspace.cache)) is None:
+        raise KtokError(failure or "the cache lost its tables")
+    return data
