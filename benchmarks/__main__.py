@@ -15,11 +15,14 @@ SUITES = {
     "tokenizers": "tokenizing.tokenizers",
     "lines": "tokenizing.lines",
     "starts": "tokenizing.starts",
+    "sentences": "tokenizing.sentences",
+    "vocabulary": "tokenizing.vocabulary",
     "formats": "inputs.formats",
     "scale": "inputs.scale",
     "reading": "reading.reading",
     "analyzers": "analyzers.first_20_megabytes",
     "okt-whole": "analyzers.whole_corpus",
+    "okt-words": "analyzers.every_word",
     "chart": "chart.chart",
 }
 existing = click.Path(exists=True, path_type=Path, resolve_path=True)
@@ -30,16 +33,16 @@ existing = click.Path(exists=True, path_type=Path, resolve_path=True)
 @click.option("--corpus", type=existing, required=True, help="JSONL with a text field, plain or .xz.")
 @click.option("--data", type=existing, required=True, help="The folder that docs/performance.md describes.")
 @click.option("--work", type=click.Path(path_type=Path, resolve_path=True), default=".bench", show_default=True)
-@click.option("--runs", type=click.IntRange(1), default=3, show_default=True)
+@click.option("--runs", type=click.IntRange(1), default=5, show_default=True)
 def main(suites: tuple[str, ...], corpus: Path, data: Path, work: Path, runs: int) -> None:
-    """Run these suites, or all but okt-whole."""
+    """Run these suites, or all but the two long ones, okt-whole and okt-words."""
     work.mkdir(parents=True, exist_ok=True)
     compileall.compile_dir(Path(ktok.__file__).parent, quiet=1)  # As pip did for the peers.
     if corpus.suffix == ".xz":
         with lzma.open(corpus) as packed, (work / "corpus.jsonl").open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked)
         corpus = work / "corpus.jsonl"
-    for suite in suites or [name for name in SUITES if name != "okt-whole"]:
+    for suite in suites or [name for name in SUITES if not name.startswith("okt-")]:
         module, function = SUITES[suite].split(".")
         getattr(import_module(f"benchmarks.{module}"), function)(Bench(corpus, data, work, runs))
 

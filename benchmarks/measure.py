@@ -6,7 +6,7 @@ import shutil
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,7 @@ seconds = time.perf_counter() - start
 sys.exit(done.stderr[-3000:]) if done.returncode else print(seconds, resource.getrusage(-1).ru_maxrss)
 """
 PEERS = Path(__file__).with_name("peers.py")
+LONG_SECONDS = 10
 PREPARED = ("tokenizers", "kernels")  # The kinds of cache entry that do not depend on the corpus.
 
 
@@ -59,15 +60,16 @@ class Bench:
         folder.mkdir()
         return self.run(python, PEERS, name, corpus, folder, *arguments)
 
-    def medians(self, contenders: dict[str, Callable[[], Figure]], runs: int | None = None) -> dict[str, Figure]:
-        """Takes turns, so that a slow minute on the machine falls on all alike."""
-        rounds = [{name: run() for name, run in contenders.items()} for _ in range(runs or self.runs)]
+    def medians(self, contenders: dict[str, Callable[[], Figure]]) -> dict[str, Figure]:
+        """Takes turns, so that a slow minute on the machine falls on all alike. A long run is not repeated."""
+        runs: dict[str, list[Figure]] = {name: [] for name in contenders}
+        for _ in range(self.runs):
+            for name, run in contenders.items():
+                if not runs[name] or runs[name][0].seconds < LONG_SECONDS:
+                    runs[name].append(run())
         return {
-            name: Figure(
-                statistics.median(figures[name].seconds for figures in rounds),
-                max(figures[name].megabytes for figures in rounds),
-            )
-            for name in contenders
+            name: Figure(statistics.median(run.seconds for run in figures), max(run.megabytes for run in figures))
+            for name, figures in runs.items()
         }
 
     def head(self, size: int) -> Path:
@@ -91,3 +93,8 @@ class Bench:
 def texts_of(corpus: Path) -> list[str]:
     with corpus.open(encoding="utf-8") as file:
         return [json.loads(line)["text"] for line in file]
+
+
+def write_texts(path: Path, texts: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts)

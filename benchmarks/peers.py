@@ -122,5 +122,25 @@ def konlpy_pool(corpus: str, folder: str, analyzer: str, tokenizer: str) -> None
     np.savez(f"{folder}/ids", ids=np.concatenate(encoded), counts=[len(ids) for ids in encoded])
 
 
+@cache
+def _okt() -> Any:
+    from konlpy.tag import Okt
+
+    return Okt()
+
+
+def _tag_words(words: list[str]) -> list[str]:
+    # Okt takes each word alone, and gives a line break back as a morpheme.
+    return " ".join(_okt().pos("\n".join(words), join=True)).split(" \n/Foreign ")
+
+
+def konlpy_tags(corpus: str, folder: str) -> None:
+    import multiprocessing
+
+    with multiprocessing.get_context("spawn").Pool(2) as pool, open(f"{folder}/tagged.jsonl", "w") as file:
+        for batch in pool.imap(_tag_words, batches(corpus, 200)):
+            file.writelines(json.dumps({"text": tagged}) + "\n" for tagged in batch)
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])

@@ -52,9 +52,7 @@ def reading(bench: Bench) -> None:
             print(json.dumps({"kind": "dart", "group": group, "text": list(islice(texts, size))}), file=file)
     bench.ktok(companies, "--tokenizer", bench.klue, "--max-length", 128, "--overflow", "truncate")
     step = partial(bench.run, sys.executable, "-m", "benchmarks.reading", bench.work / "out")
-    bench.report(
-        "One dual-encoder step", bench.medians({kind: partial(step, kind) for kind in ("ragged", "padded")}, 1)
-    )
+    bench.report("One dual-encoder step", bench.medians({kind: partial(step, kind) for kind in ("ragged", "padded")}))
 
 
 def _rate(loader: Iterable[dict[str, Any]]) -> float:

@@ -1,16 +1,14 @@
 """Each kernel beside datasets.map, whose windows are also the reference, and KLUE beside every other peer."""
 
-import json
 import subprocess
 import sys
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import ktok
-from benchmarks.measure import PREPARED, Bench, Figure, texts_of
+from benchmarks.measure import PREPARED, Bench, Figure, texts_of, write_texts
 
 
 def tokenizers(bench: Bench) -> None:
@@ -20,6 +18,9 @@ def tokenizers(bench: Bench) -> None:
         "KoBART BPE": folder / "kobart" / "model.json",
         "KoBERT Unigram": folder / "kobert",
         "XLM-R Unigram": "FacebookAI/xlm-roberta-base",
+        "Qwen3 byte-level BPE": folder / "qwen3",
+        "Polyglot-Ko byte-level BPE": folder / "polyglot-ko",
+        "Mistral BPE with byte fallback": folder / "mistral",
     }
     for job, tokenizer in jobs.items():
         bench.ktok(bench.corpus, "--tokenizer", tokenizer)
@@ -48,8 +49,8 @@ def tokenizers(bench: Bench) -> None:
 def lines(bench: Bench) -> None:
     """Many short records, where any work for each record shows."""
     corpus, syllables = bench.work / "lines.jsonl", bench.work / "syllables.jsonl"
-    _write_texts(corpus, (line for text in texts_of(bench.corpus) for line in text.split("\n") if line.strip()))
-    _write_texts(syllables, (chr(ord("가") + number % 11172) for number in range(1_000_000)))
+    write_texts(corpus, (line for text in texts_of(bench.corpus) for line in text.split("\n") if line.strip()))
+    write_texts(syllables, (chr(ord("가") + number % 11172) for number in range(1_000_000)))
 
     def build(corpus: Path) -> Figure:
         return bench.ktok(corpus, "--tokenizer", bench.klue, "--layout", "packed")
@@ -65,6 +66,23 @@ def lines(bench: Bench) -> None:
     check_ids(bench)
     bench.report("KLUE, each line a record", figures, "ids equal")
     bench.report("KLUE, a million syllables", bench.medians({"one to a record": partial(build, syllables)}))
+
+
+def sentences(bench: Bench) -> None:
+    build = partial(bench.ktok, bench.corpus, "--tokenizer", bench.klue, "--overflow")
+    build("sentence")
+    bench.report("KLUE, by --overflow", bench.medians({kind: partial(build, kind) for kind in ("window", "sentence")}))
+
+
+def vocabulary(bench: Bench) -> None:
+    build = partial(bench.ktok, bench.corpus, "--build-vocab")
+    contenders = {
+        "50,000 words": partial(build, "--vocab-size", 50_000),
+        "all of Okt's stems": partial(build, "--analyzer", "okt", "--stem"),
+    }
+    for run in contenders.values():
+        run()
+    bench.report("A counted vocabulary, both passes", bench.medians(contenders))
 
 
 def starts(bench: Bench) -> None:
@@ -103,11 +121,6 @@ def _saved_tokenizer(bench: Bench) -> Path:
     saved = bench.work / "saved-tokenizer.json"
     saved.write_bytes((bench.work / "out" / "tokenizer" / "tokenizer.json").read_bytes())
     return saved
-
-
-def _write_texts(path: Path, texts: Iterable[str]) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts)
 
 
 def _tokenizers_1_python(bench: Bench) -> Path:
