@@ -24,11 +24,24 @@ class State(NamedTuple):
     may_end_word: bool
 
 
+class Printed(NamedTuple):
+    """A Java collection as one text. It crosses the bridge once, and is split where no JVM takes up memory."""
+
+    text: str
+    separator: str
+    size: int
+
+    def items(self) -> list[str]:
+        if len(items := self.text.split(self.separator)) != self.size:
+            raise KtokError(f"a dictionary of {self.size:,} words was read as {len(items):,}")
+        return items
+
+
 class Export(NamedTuple):
-    words: dict[str, list[str]]  # By tag.
-    names: dict[str, list[str]]  # By their kind: family_name, given_name or full_name.
-    frequencies: dict[str, float]
-    stems: dict[str, dict[str, str]]  # By tag, and then by form.
+    words: dict[str, Printed]  # By tag.
+    names: dict[str, Printed]  # By their kind: family_name, given_name or full_name.
+    frequencies: Printed  # Each item is `word=number`.
+    stems: dict[str, Printed]  # By tag. Each item is `form -> stem`.
     states: list[State]  # The first has no tag, and its successors start a word.
     patterns: dict[str, str]  # For Python, by tag, in the order in which Okt tries them.
 
@@ -40,12 +53,17 @@ def export() -> Export:
     jvm.start(HEAP_MEGABYTES)
     try:
         provider = _scala_object("util.KoreanDictionaryProvider")
-        frequencies = provider.koreanEntityFreq()
         return Export(
-            words={str(tag): _strings(words) for tag, words in provider.koreanDictionary().items()},
-            names={pair._1().name(): _strings(pair._2()) for pair in _items(provider.nameDictionary())},
-            frequencies=dict(zip(_strings(frequencies.keySet()), map(float, _strings(frequencies.values())))),
-            stems={str(pair._1()): _string_map(pair._2()) for pair in _items(provider.predicateStems())},
+            words={str(tag): _printed(words) for tag, words in provider.koreanDictionary().items()},
+            names={
+                pair.productElement(0).name(): _printed(pair.productElement(1))
+                for pair in _items(provider.nameDictionary())
+            },
+            frequencies=_printed(provider.koreanEntityFreq()),
+            stems={
+                str(pair.productElement(0)): _printed_map(pair.productElement(1))
+                for pair in _items(provider.predicateStems())
+            },
             states=_states(_private(_scala_object("tokenizer.KoreanTokenizer"), "koreanPosTrie")),
             patterns=_patterns(_scala_object("tokenizer.KoreanChunker")),
         )
@@ -70,19 +88,12 @@ def _items(scala_collection: Any) -> list[Any]:
     return [iterator.next() for _ in range(scala_collection.size())]
 
 
-def _strings(java_collection: Any) -> list[str]:
-    """From its printed form, which crosses the bridge once."""
-    return _counted(java_collection.toString()[1:-1].split(", "), java_collection)
+def _printed(java_collection: Any) -> Printed:
+    return Printed(java_collection.toString()[1:-1], ", ", int(java_collection.size()))
 
 
-def _string_map(scala_map: Any) -> dict[str, str]:
-    return dict(line.split(" -> ") for line in _counted(scala_map.mkString("\n").split("\n"), scala_map))
-
-
-def _counted(items: list[str], collection: Any) -> list[str]:
-    if len(items) != collection.size():
-        raise KtokError(f"a dictionary of {collection.size():,} words was read as {len(items):,}")
-    return items
+def _printed_map(scala_map: Any) -> Printed:
+    return Printed(scala_map.mkString("\n"), "\n", int(scala_map.size()))
 
 
 def _states(roots: Any) -> list[State]:

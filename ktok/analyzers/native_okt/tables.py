@@ -46,9 +46,10 @@ def make_data(cache: Cache) -> str | None:
             try:
                 with WorkerProcess() as process:
                     exported = process.call(export)
+                tables = _tables(exported)
             except KtokError as error:
                 return f"its dictionaries could not be exported: {str(error).splitlines()[0]}"
-            cache.put(KERNELS, data_key(), serializing.dump(OktData(_tables(exported), exported.patterns)))
+            cache.put(KERNELS, data_key(), serializing.dump(OktData(tables, exported.patterns)))
     return None
 
 
@@ -58,22 +59,27 @@ def data_key() -> str:
 
 
 def _tables(exported: Export) -> Tables:
-    lists = {1 << DICTIONARY_TAGS.index(tag): words for tag, words in exported.words.items()}
-    lists |= {NAME_LISTS[kind]: names for kind, names in exported.names.items()}
-    all_words = sorted(set(exported.frequencies).union(*lists.values()))
+    by_tag = {tag: printed.items() for tag, printed in exported.words.items()}
+    frequencies = dict(item.split("=") for item in exported.frequencies.items())
+    lists = {1 << DICTIONARY_TAGS.index(tag): words for tag, words in by_tag.items()}
+    lists |= {NAME_LISTS[kind]: names.items() for kind, names in exported.names.items()}
+    all_words = sorted(set(frequencies).union(*lists.values()))
     numbers = {word: number for number, word in enumerate(filter(re.compile("[가-힣]+").fullmatch, all_words))}
 
     words, rarities = np.zeros((len(numbers), 3), np.int32), np.ones(len(numbers), np.float32)
     for bit, members in lists.items():
         words[[numbers[word] for word in members if word in numbers], layout.LISTS] |= bit
-    for word in exported.frequencies.keys() & numbers.keys():
-        rarities[numbers[word]] -= np.float32(exported.frequencies[word])
-    stems = Strings.of(sorted({stem for by_form in exported.stems.values() for stem in by_form.values()}))
-    stem_numbers = {stem: number for number, stem in enumerate(stems)}
+    for word in frequencies.keys() & numbers.keys():
+        rarities[numbers[word]] -= np.float32(float(frequencies[word]))
+    stem_numbers: dict[str, int] = {}
     for tag, column in STEM_COLUMNS.items():
-        forms = [form for form in exported.words[tag] if form in numbers]
+        forms_and_stems = (item.split(" -> ") for item in exported.stems[tag].items())
+        by_form = {form: stem_numbers.setdefault(stem, len(stem_numbers)) for form, stem in forms_and_stems}
+        forms = [form for form in by_tag[tag] if form in numbers]
         words[:, column] = NONE
-        words[[numbers[form] for form in forms], column] = [stem_numbers[exported.stems[tag][form]] for form in forms]
+        words[[numbers[form] for form in forms], column] = [by_form[form] for form in forms]
+    stems = Strings.of(stem_numbers)
+    del by_tag, lists, by_form, forms  # Building the trie takes the most memory.
     return Tables(trie_table(numbers), words, rarities, *_moves(exported.states), stems.data, stems.offsets)
 
 
