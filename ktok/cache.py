@@ -3,6 +3,7 @@
 import mmap
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,10 +14,12 @@ import xxhash
 
 from ktok.errors import KtokError
 from ktok.format.locks import locked, sweep_unless_held
+from ktok.format.shared_disks import look_again
 
 KINDS = ("chunks", "tokens", "morphemes", "memos", "tokenizers", "kernels")
 CHUNKS, TOKENS, MORPHEMES, MEMOS, TOKENIZERS, KERNELS = KINDS
 CHECKSUM_BYTES = 16
+PAUSES = (0.1, 0.5, 2, 0)  # In seconds, before looking again for an entry that must be there.
 _ENTRY_NAME = re.compile(r"[0-9a-f]{32}")
 
 
@@ -69,9 +72,12 @@ class Cache(NamedTuple):
 
     def require(self, kind: str, key: str) -> memoryview:
         """An entry that this build has already made or checked."""
-        if (found := self.get(kind, key)) is None:
-            raise KtokError(f"the cache at {self.root} was cleared or damaged during the build. Run the build again.")
-        return found
+        for pause in (0, *PAUSES):
+            if (found := self.get(kind, key)) is not None:
+                return found
+            time.sleep(pause)
+            look_again(self.path(kind, key), depth=3)  # Another machine may have made it.
+        raise KtokError(f"the cache at {self.root} was cleared or damaged during the build. Run the build again.")
 
     def put(self, kind: str, key: str, blocks: list[bytes | memoryview]) -> None:
         path = self.path(kind, key)

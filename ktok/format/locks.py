@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ktok.format.shared_disks import look_again
+
 
 @contextmanager
 def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
@@ -17,13 +19,21 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
             except BlockingIOError:
                 on_wait()
                 fcntl.flock(file, fcntl.LOCK_EX)
-            # The last holder unlinks the file, so the one that we locked may be gone.
-            if os.fstat(file.fileno()).st_nlink:
+            if _is_still_at(path, file.fileno()):
                 try:
                     yield
                 finally:
                     path.unlink(missing_ok=True)
                 return
+
+
+def _is_still_at(path: Path, descriptor: int) -> bool:
+    """The last holder unlinks the file, so the one that we locked may be gone. On NFS it then still has a link."""
+    look_again(path)
+    try:
+        return os.path.samestat(path.stat(), os.fstat(descriptor))
+    except FileNotFoundError:
+        return False
 
 
 def sweep_unless_held(path: Path) -> bool:

@@ -51,6 +51,10 @@ class CollectionInfo:
     shards: list[ShardInfo]
 
     @property
+    def holds_pairs(self) -> bool:
+        return self.columns.get("pair_start") == ColumnInfo("int64", "passage")
+
+    @property
     def rows(self) -> int:
         return sum(shard.rows for shard in self.shards)
 
@@ -64,6 +68,7 @@ class CollectionReport:
     dropped_characters: int = 0
     typed_controls: int = 0
     passed_through: int = 0
+    doubled_specials: int = 0
     unknown_words: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -82,17 +87,31 @@ class UnmatchedNames:
 
 
 @dataclass(frozen=True)
+class TokenizerReport:
+    """What advice about it must know."""
+
+    warnings: list[str] = field(default_factory=list)
+    has_only_words: bool = False
+    splits_syllables: bool = False
+    template_example: str = ""
+
+
+@dataclass(frozen=True)
 class BuildReport:
     rejects: int = 0
     duplicates: int = 0
     filtered: int = 0
     filings: int = 0
     filings_without_code: int = 0
+    filings_without_company: int = 0
     no_section: int = 0
     html: int = 0
     bigkinds: int = 0
     odd_dates: int = 0
+    short_years: int = 0
     surrogates: int = 0
+    wrapping_lists: list[str] = field(default_factory=list)
+    tokenizer: TokenizerReport = field(default_factory=TokenizerReport)
     section_titles: list[str] = field(default_factory=list)
     unknown_companies: UnmatchedNames = UnmatchedNames()
     ambiguous_companies: UnmatchedNames = UnmatchedNames()

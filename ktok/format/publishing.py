@@ -3,17 +3,19 @@
 import hashlib
 import os
 import shutil
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ktok.errors import DatasetError, UsageError, listing
+from ktok.errors import UsageError
 from ktok.format import sealing
 from ktok.format.locks import locked
 from ktok.format.manifest import FileInfo, Manifest
 from ktok.format.names import MANIFEST
+from ktok.format.replacing import check_replaceable
 
 SYNCS_AT_ONCE = 8
 
@@ -58,6 +60,7 @@ class Staging:
             _sync(folder)
         check_replaceable(self.output)  # A file may have been put there since the build began.
         if self.output.exists():
+            _make_writable(self.output)
             self.output.rename(self._old)
         self._new.rename(self.output)
         _sync(self.output.parent)
@@ -70,8 +73,11 @@ class Staging:
         """Remove this staging folder. A build that stopped between its two renames gets them undone."""
         if self._old.exists() and self._new.exists() and not self.output.exists():
             self._old.rename(self.output)
-        if self.root.exists():
-            shutil.rmtree(self.root)
+        # On NFS a file that a reader has open lingers under another name, and so its folder cannot be removed.
+        for folder in filter(Path.exists, (self._old, self._new, self.scratch)):
+            _make_writable(folder)
+            folder.rename(self.root / f"trash-{os.urandom(8).hex()}")
+        shutil.rmtree(self.root, ignore_errors=True)
 
 
 def write_file(path: Path, blocks: Iterable[bytes | memoryview]) -> FileInfo:
@@ -105,24 +111,11 @@ def staged(output: Path, on_wait: Callable[[], None]) -> Iterator[Staging]:
             staging.close()
 
 
-def check_replaceable(output: Path) -> None:
-    if not output.exists():
-        return
-    way_out = "Name another folder with -o, or move what is there."
-    if not output.is_dir():
-        raise UsageError(f"the output {output} is a file. {way_out}")
-    if not any(output.iterdir()):
-        return
-    try:
-        known = {MANIFEST, *sealing.read(output)["files"]}
-    except DatasetError:
-        raise UsageError(
-            f"the output {output} is neither empty nor a dataset that this ktok can read, "
-            f"so it is left alone. {way_out}"
-        ) from None
-    present = {path.relative_to(output).as_posix() for path in output.rglob("*") if not path.is_dir()}
-    if foreign := sorted(present - known):
-        raise UsageError(f"{output} holds files that ktok did not write: {listing(foreign, 5)}. {way_out}")
+def _make_writable(folder: Path) -> None:
+    """Nothing can be moved or removed from a folder that is write-protected."""
+    for inner, _, _ in os.walk(folder):
+        with suppress(OSError):  # It is another user's, and what needs the right then says so.
+            os.chmod(inner, os.stat(inner).st_mode | stat.S_IRWXU)
 
 
 def _sync(path: str | Path) -> None:

@@ -21,6 +21,10 @@ Document = dict[str, Any]  # The manifest as JSON has it, with keys that this re
 _REQUIRED_KEYS = {"dataset_id": str, "files": dict, "collections": dict, "pad_id": int, "vocab_size": int}
 
 
+class TooNewError(DatasetError):
+    """A later release wrote the dataset."""
+
+
 def to_json(value: object) -> bytes:
     return json.dumps(value, ensure_ascii=False, indent=1).encode() + b"\n"
 
@@ -68,12 +72,12 @@ def parse(raw: bytes, path: Path) -> Document:
         raise DatasetError(f"{path} is not the manifest of a ktok dataset.")
     version = document.get("format_version")
     if version != FORMAT_VERSION:
-        raise DatasetError(
+        raise TooNewError(
             f"{path} has format version {version}, and this ktok reads version {FORMAT_VERSION}. "
             "Upgrade ktok to read a newer format."
         )
     if unknown := sorted(set(document.get("required_features", ())) - KNOWN_FEATURES):
-        raise DatasetError(f"{path} needs features that this ktok lacks: {listing(unknown)}. Upgrade ktok.")
+        raise TooNewError(f"{path} needs features that this ktok lacks: {listing(unknown)}. Upgrade ktok.")
     for key, kind in _REQUIRED_KEYS.items():
         if not isinstance(document.get(key), kind):
             raise DatasetError(f"{path} is damaged: it has no {key}. {REBUILD}")
