@@ -4,7 +4,7 @@ import argparse
 
 import torch
 from torch.utils.data import DataLoader
-from transformers import AutoModel, BertConfig
+from transformers import AutoModel, BertConfig, BertForSequenceClassification
 
 import ktok
 from ktok.torch import Batches
@@ -26,6 +26,10 @@ def start(description, *switches):
 
 def small_bert(data, **more):
     return BertConfig(vocab_size=data.vocab_size, pad_token_id=data.pad_id, intermediate_size=64, **SMALL, **more)
+
+
+def small_classifier(data):
+    return BertForSequenceClassification(small_bert(data, num_labels=len(data.classes)))
 
 
 def load(model_class, name, small_config, **options):

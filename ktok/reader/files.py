@@ -3,9 +3,11 @@
 import json
 import os
 import resource
-from collections.abc import Callable, Iterator
+import weakref
+from collections import deque
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,6 +18,9 @@ from ktok.format.names import GROUPS, MANIFEST
 from ktok.format.tensors import Array, map_tensors
 
 MOST_MAPS = 8192
+
+# Of all the datasets in this process, the oldest first. Each map holds a file descriptor.
+_maps: "deque[tuple[weakref.ref[Files], str]]" = deque()
 
 
 class Build:
@@ -67,13 +72,23 @@ class Files:
 
     def __init__(self, path: Path, dataset_id: str) -> None:
         self.build = Build(path, dataset_id)
-        # Each map holds a file descriptor, and the training job needs most of those.
-        allowed = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        most = MOST_MAPS if allowed == resource.RLIM_INFINITY else min(MOST_MAPS, allowed // 4)
-        self.tensors: Callable[[str], dict[str, Array]] = lru_cache(most)(self.build.map)
+        self.checked_shards: dict[str, set[int]] = {}  # By collection.
+        self._tensors: dict[str, dict[str, Array]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Files, (self.build.path, self.build.dataset_id)
+
+    def tensors(self, name: str) -> dict[str, Array]:
+        if (found := self._tensors.get(name)) is None:
+            allowed = resource.getrlimit(resource.RLIMIT_NOFILE)[0]  # The training job needs most of those.
+            most = MOST_MAPS if allowed == resource.RLIM_INFINITY else min(MOST_MAPS, allowed // 4)
+            while len(_maps) >= most:
+                reference, oldest = _maps.popleft()
+                if owner := reference():
+                    owner._tensors.pop(oldest, None)
+            found = self._tensors[name] = self.build.map(name)
+            _maps.append((weakref.ref(self), name))
+        return found
 
     def read(self, name: str) -> bytes:
         with self.build.open(name) as file:

@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ktok.errors import DatasetError
 from ktok.format.manifest import CollectionInfo
 from ktok.format.names import COLUMNS, INDEX
+from ktok.format.sealing import REBUILD
 from ktok.format.tensors import Array, ranges
 from ktok.reader.files import Files
+
+ROWS_CHECKED = 256
 
 
 class StoredCollection:
@@ -38,9 +42,24 @@ class StoredCollection:
         shards, index, tensors = self.info.shards, self.index, self.files.tensors
         rows, columns = np.divmod(index["offsets"][passages], self.info.max_length)
         numbers, rows = np.divmod(rows, shards[0].rows)
+        if len(self.files.checked_shards.setdefault(self.name, set())) < len(shards):
+            self._check_shards(set(numbers.tolist()))
         ends = columns + index["lengths"][passages]
         for number, row, start, end in zip(numbers.tolist(), rows.tolist(), columns.tolist(), ends.tolist()):
             yield tensors(shards[number].file)["input_ids"][row, start:end]
+
+    def _check_shards(self, numbers: set[int]) -> None:
+        """Once for each: its first rows must be as long as the index says. That catches most from another build."""
+        checked, shards, width = self.files.checked_shards[self.name], self.info.shards, self.info.max_length
+        for number in numbers - checked:
+            found = self.files.tensors(shards[number].file)["lengths"][:ROWS_CHECKED]
+            first_row = number * shards[0].rows
+            start, end = np.searchsorted(self.index["offsets"], [first_row * width, (first_row + len(found)) * width])
+            rows = self.index["offsets"][start:end] // width - first_row
+            if not np.array_equal(np.bincount(rows, self.index["lengths"][start:end], len(found)), found):
+                path = self.files.build.path / shards[number].file
+                raise DatasetError(f"{path} does not agree with the index: it is from another build. {REBUILD}")
+            checked.add(number)
 
     def records_of(self, passages: Any) -> Any:
         return np.searchsorted(self.index["record_offsets"], passages, side="right") - 1

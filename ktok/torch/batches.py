@@ -1,7 +1,9 @@
 """A batch sampler whose order is a pure function of seed, epoch and step."""
 
+import sys
 from collections.abc import Iterator, Sized
 from itertools import islice
+from typing import NoReturn
 
 import numpy as np
 import torch
@@ -13,6 +15,9 @@ from ktok.torch.permutation import shuffled
 
 # The permutation is computed for about this many items at a time.
 STRETCH = 1 << 14
+LEAVE_IT_OUT = (
+    "Leave the DataLoader out of accelerator.prepare, and move each batch with accelerate.utils.send_to_device."
+)
 
 
 class Batches(torch.utils.data.Sampler[list[int]]):
@@ -47,6 +52,8 @@ class Batches(torch.utils.data.Sampler[list[int]]):
         if 0 < len(items) < world_size:
             raise ValueError(f"{len(items)} items cannot be shared among {world_size} ranks")
         if max_tokens is not None:
+            if max_tokens < 1:
+                raise ValueError(f"max_tokens must be 1 or more, not {max_tokens}")
             if not isinstance(items, Items):
                 raise TypeError("max_tokens needs a ktok dataset, or a part made by its split()")
             require_fit(items, max_tokens)
@@ -58,15 +65,31 @@ class Batches(torch.utils.data.Sampler[list[int]]):
         self._world_size = world_size
         self._epoch = 0
         self._step = 0
+        self._awaits_pass = False  # Whether `set_epoch` has chosen what has not been drawn yet.
         self._counted: dict[int, int] = {}
 
     def set_epoch(self, epoch: int, step: int = 0) -> None:
         """Start `epoch`, after its first `step` batches. Count the batches that the loop has used."""
         if step < 0:
             raise ValueError(f"step must be 0 or more, not {step}")
-        self._epoch, self._step = epoch, step
+        if self._awaits_pass and (epoch, step) != (self._epoch, self._step) and _is_called_by_accelerate():
+            raise ValueError(
+                f"accelerate would set Batches from epoch {self._epoch}, step {self._step} back to its own count, "
+                f"which undoes a resume. {LEAVE_IT_OUT}"
+            )
+        self._epoch, self._step, self._awaits_pass = epoch, step, not _is_called_by_accelerate()
         if isinstance(self._items, Items):
             self._items.set_epoch(epoch)
+
+    @property
+    def sampler(self) -> NoReturn:
+        """There is none. accelerate asks for it when it prepares a DataLoader, which is the moment to refuse."""
+        if self._world_size > 1 and _is_called_by_accelerate():
+            raise ValueError(
+                f"Batches shares each batch among the {self._world_size} ranks, and accelerate would share them out "
+                f"again, so that most items were never seen. {LEAVE_IT_OUT}"
+            )
+        raise AttributeError("sampler")
 
     def __len__(self) -> int:
         """The steps that are left in the epoch."""
@@ -77,6 +100,7 @@ class Batches(torch.utils.data.Sampler[list[int]]):
         return max(0, self._counted[self._epoch] - self._step)
 
     def __iter__(self) -> Iterator[list[int]]:
+        self._awaits_pass = False
         if self._size is None:
             return (step[self._rank].tolist() for step in islice(self._budgeted_steps(), self._step, None))
         steps = self._sized_steps(self._size, self._epoch, self._step)
@@ -98,3 +122,8 @@ class Batches(torch.utils.data.Sampler[list[int]]):
     def _budgeted_steps(self) -> Iterator[list[Array]]:
         assert isinstance(self._items, Items) and self._max_tokens is not None
         return budgeted_steps(self._items, self._max_tokens, self._world_size, self._seed, self._epoch)
+
+
+def _is_called_by_accelerate() -> bool:
+    """Of the method that asks. accelerate has no hook by which a sampler could learn of it."""
+    return sys._getframe(2).f_globals.get("__name__", "").startswith("accelerate.")

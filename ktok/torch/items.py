@@ -45,6 +45,7 @@ class Items(torch.utils.data.Dataset[Item], ABC):
     """A dataset, or the part of it that `split` chose. Parts keep the whole's item numbers."""
 
     def __init__(self, collection: Collection, count: int) -> None:
+        self.skipped = 0
         self._collection = collection
         self._count = count
         self._chosen: Array | None = None
@@ -111,7 +112,7 @@ def model_inputs(
     collection: Collection, passages: Array, token_type_ids: bool = True, width: int | None = None
 ) -> Batch:
     arrays = collection.batch(passages, width)
-    if token_type_ids and "pair_start" in collection.columns:
+    if token_type_ids and stored(collection).info.holds_pairs:
         first, second = stored(collection).info.template.token_types
         starts = np.asarray(collection.column("pair_start"))[passages]
         in_second = np.arange(arrays["input_ids"].shape[1]) >= starts[:, None]

@@ -51,16 +51,18 @@ class Records(Items):
 class Seq2Seq(Items):
     """An item is a record with both sides. The target's ids are the `labels`, padded with -100.
 
-    `skipped` counts the records that have an empty side and are left out.
+    `skipped` counts the records that have an empty side and are left out. With the model's
+    `decoder_start_token_id`, a batch also has `decoder_input_ids`, which label smoothing needs.
     """
 
-    def __init__(self, source: Collection, target: Collection) -> None:
+    def __init__(self, source: Collection, target: Collection, *, decoder_start_token_id: int | None = None) -> None:
         _require_parallel(source, target)
         sources, targets = (stored(side).passage_ranges(np.arange(source.records))[1] for side in (source, target))
         usable = (sources > 0) & (targets > 0)
         super().__init__(source, int(usable.sum()))
         self.skipped = source.records - self._count
         self._target = target
+        self._decoder_start = decoder_start_token_id
         self._record_of = np.flatnonzero(usable)
         if long := int((usable & (np.maximum(sources, targets) > 1)).sum()):
             warnings.warn(
@@ -75,6 +77,9 @@ class Seq2Seq(Items):
             self._collection, stored(self._collection).passage_ranges(records)[0], token_type_ids=False
         )
         target = model_inputs(self._target, stored(self._target).passage_ranges(records)[0], token_type_ids=False)
+        if self._decoder_start is not None:
+            batch["decoder_input_ids"] = target["input_ids"].roll(1, dims=1)
+            batch["decoder_input_ids"][:, 0] = self._decoder_start
         return batch | {"labels": target["input_ids"].masked_fill(target["attention_mask"] == 0, IGNORED)}
 
     def _records(self, numbers: Array) -> Array:
