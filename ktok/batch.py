@@ -13,10 +13,13 @@ from msgspec.structs import asdict, astuple, replace
 from ktok.format.strings import Strings
 from ktok.format.tensors import Array
 
-FIRST_SEGMENT = -1  # As a text's field: with --pair, what stands before each of the record's other texts.
-
 # Why a record is dropped. Each is also the name of a counter in the manifest's report.
 REJECTED, FILTERED = "rejects", "filtered"
+
+
+def first_segment_of(field: Any) -> Any:
+    """The `Texts.field` of what --pair puts before the texts of this one. Applied twice, it gives the field back."""
+    return -1 - field
 
 
 class Coded(msgspec.Struct, frozen=True):
@@ -74,14 +77,40 @@ class Texts(Table, frozen=True):
     """In the order of their records. Each starts a new passage."""
 
     record: Array
-    field: Array  # A number in `Batch.text_names`, or FIRST_SEGMENT.
+    field: Array  # A number in `Batch.text_names`, or `first_segment_of` one, which is negative.
     content: Strings | None  # None once it is tokenized.
     section: Coded | None = None  # Only filings have this: a title.
+    element: Array | None = None  # With --pair: its object's number, where both segments go through one list.
+    kept: dict[str, Coded] = {}  # Fields of that object.
     token_count: Array | None = None
     counts: dict[str, Array] = {}  # By a counter's name: what its collection's figure gains from each text.
 
     def __len__(self) -> int:
         return len(self.record)
+
+    @property
+    def is_first(self) -> Array:
+        return self.field < 0
+
+    @property
+    def name_numbers(self) -> Array:
+        """A first segment has the name of its second ones."""
+        return np.maximum(self.field, first_segment_of(self.field))
+
+    def continues_pair(self) -> Array:
+        """Whether each has the record, the name and the element of the one before. First segments come first."""
+        columns = [self.record, self.name_numbers, *([] if self.element is None else [self.element])]
+        return np.all([np.diff(column, prepend=-1) == 0 for column in columns], axis=0)
+
+    def from_first_segments(self, values: Array) -> Array:
+        """For each text, the value that its first segment has, or 0. A pair has at most one by now."""
+        is_first = self.is_first
+        if not is_first.any():
+            return np.zeros(len(self), np.int64)
+        pairs = np.cumsum(~self.continues_pair())
+        by_pair = np.zeros(pairs[-1] + 1, np.int64)
+        by_pair[pairs[is_first]] = values[is_first]
+        return by_pair[pairs]
 
 
 class Tokens(Table, frozen=True):
@@ -122,6 +151,8 @@ class Report(msgspec.Struct):
     drops: list[Drop] = []
     fields_present: list[str] = []  # Of the first row.
     fields_matched: set[str] = set()  # Of those that the user named.
+    lists: set[str] = set()  # Of objects, that a text went through.
+    shared_lists: set[str] = set()  # Likewise, for texts of several names.
     section_titles: set[str] = set()  # Of filings in which --section matched nothing.
     unknown_words: dict[int, dict[str, int]] = {}  # By a number in `Batch.collections`.
     imports: dict[str, str] = {}  # The digest of each of the user's modules that --map loaded, by its path.
@@ -161,8 +192,7 @@ class Batch(msgspec.Struct, frozen=True):
         return [(kind, name) for kind in self.records.kind.values for name in self.text_names]
 
     def collection_of_texts(self) -> Array:
-        """A first segment belongs to the collection of its second ones."""
-        return self.records.kind.codes[self.texts.record] * len(self.text_names) + self.texts.field.clip(0)
+        return self.records.kind.codes[self.texts.record] * len(self.text_names) + self.texts.name_numbers
 
     def passages_of(self, collection: int, kept_records: Array | None) -> Passages:
         """`kept_records` is a mask, or None for all."""

@@ -11,6 +11,7 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
+import psutil
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -97,6 +98,11 @@ def words_of(data, name="default"):
     return [[words[n] for ids in passages_of(collection, r) for n in ids] for r in range(collection.records)]
 
 
+def spelled(data, name="default"):
+    """Each record's tokens, with the pieces of a word joined."""
+    return [" ".join(words).replace(" ##", "") for words in words_of(data, name)]
+
+
 def files_of(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -168,6 +174,16 @@ def direct(name, texts, **options):
     """An analyzer's own call, in a process of its own."""
     given = json.dumps([name, texts, options])
     return json.loads(subprocess.check_output([sys.executable, "-c", DIRECT], input=given, text=True).splitlines()[-1])
+
+
+def all_gone(processes):
+    def is_gone(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(map(is_gone, processes))
 
 
 def wait_until(condition, seconds=120):

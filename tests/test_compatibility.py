@@ -32,7 +32,7 @@ SIGNATURES = {
     "torch.Passages.split": "(self, fraction, by='record', seed=0)",
     "torch.Pairs": "(queries, passages, *, max_passages=None, seed=0)",
     "torch.Pairs.set_epoch": "(self, epoch)",
-    "torch.Seq2Seq": "(source, target)",
+    "torch.Seq2Seq": "(source, target, *, decoder_start_token_id=None)",
     "torch.Records": "(**collections)",
     "torch.Blocks": "(collection, width)",
     "torch.Batches": "(items, *, size=None, max_tokens=None, seed=0, rank=None, world_size=None)",
@@ -46,7 +46,7 @@ SETTINGS = """
 output tokenizer max_length analyzer workers text id group kind pair label classes keep overflow overlap merge
 template layout rows_per_shard build_vocab min_count vocab_size vocab_from normalize allow_special stem tags
 keep_tags user_dict jvm_heap companies section tables strip_html dedup map max_rejects max_record_bytes check
-max_unknown_rate max_cut_rate cache cache_size watchdog scheduler
+max_unknown_rate max_cut_rate cache cache_size watchdog scheduler records sheet
 """
 FLAGS = {
     "build": " ".join(f"--{name.replace('_', '-')}" for name in SETTINGS.split()) + " -o -c --config --json -q --quiet",

@@ -18,7 +18,7 @@ FIELDS = [
     Fields(),
     Fields(id="n", group="meta.corp_code", kind="Sort", keep=("date", "n", "meta.a", "text")),
     Fields(texts=(("a", ("title", "Text")), ("b", ("title",))), label="n", normalize=False),
-    Fields(texts=(("", ("title",)),), pair="text", label="sort", classes=("A", "b")),
+    Fields(texts=(("", ("title",)),), pairs={"": "text"}, label="sort", classes=("A", "b")),
 ]
 
 

@@ -15,8 +15,15 @@ from ktok.builder.settings import DECLARATIONS
 from ktok.executors.local import LocalExecutor
 
 RECORDS = [
-    {"text": ["<b>매출이</b> 늘었다. [SEP]", "\u1100\u1161격 하락"], "title": "실적", "y": "a", "n": 1, "sort": "x"},
-    {"text": "선박을 계약했다", "title": "수주", "y": "b", "n": 2, "sort": "x"},
+    {
+        "text": ["<b>매출이</b> 늘었다. [SEP]", "\u1100\u1161격 하락"],
+        "title": "실적",
+        "y": "a",
+        "n": 1,
+        "sort": "x",
+        "inner": {},
+    },
+    {"text": "선박을 계약했다", "title": "수주", "y": "b", "n": 2, "sort": "x", "inner": {}},
 ]
 NOTHING, READ, TOKENIZE = set(), {"chunks"}, {"chunks", "tokens"}
 ANALYZE = TOKENIZE | {"morphemes"}
@@ -40,6 +47,7 @@ CHANGES = {
     "tables": ("drop", READ),
     "max_record_bytes": ("1MB", READ),
     "map": (dict, READ),
+    "records": ("inner", READ),
     "text": ("title", ANALYZE),
     "pair": ("title", ANALYZE),
     "merge": (True, ANALYZE),
@@ -71,7 +79,8 @@ def results_in(cache):
 
 
 def test_no_setting_is_forgotten_here():
-    assert DECLARATIONS.keys() - CHANGES.keys() == {"inputs", "output", "check", "cache", "scheduler"}
+    """--sheet only chooses which rows become chunks, and a chunk is keyed by its bytes."""
+    assert DECLARATIONS.keys() - CHANGES.keys() == {"inputs", "output", "check", "cache", "scheduler", "sheet"}
 
 
 @pytest.mark.parametrize("setting", CHANGES)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import all_passages, cli, command, files_of, sentences, wait_until, write_jsonl
+from support import all_gone, all_passages, cli, command, files_of, sentences, wait_until, write_jsonl
 from torch.utils.data import DataLoader
 
 import ktok
@@ -25,16 +25,6 @@ CHUNK_BYTES = 20_000
 
 def chunks_in(cache):
     return [path for path in cache.glob("chunks/*/*") if path.suffix != ".tmp"]
-
-
-def all_gone(processes):
-    def is_gone(process):
-        try:
-            return process.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    return all(map(is_gone, processes))
 
 
 def hidden_files(folder):

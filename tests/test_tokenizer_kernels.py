@@ -27,6 +27,7 @@ from ktok.native.tokenizer.layout import FULL
 from ktok.tokenizing import kernel_encoder, loading, resolving, vocabulary
 from ktok.tokenizing.cached import kernel_named
 from ktok.tokenizing.kernel_encoder import KernelEncoder
+from ktok.tokenizing.library_tokenizer import LibraryTokenizer
 from ktok.tokenizing.reference import reference_for
 from ktok.tokenizing.tables.building import build_tables
 
@@ -168,7 +169,7 @@ def test_bpe_with_an_unknown_token_and_added_tokens(tmp_path):
 def edited(path, **changes):
     document = json.loads(loading.load(str(path)).backend.to_str())
     document["model"] |= changes.pop("model", {})
-    return Pair(loading.LibraryTokenizer(Tokenizer.from_str(json.dumps(document | changes)), {}))
+    return Pair(LibraryTokenizer(Tokenizer.from_str(json.dumps(document | changes)), {}))
 
 
 def byte_level(first, use_regex):

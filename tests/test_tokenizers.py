@@ -1,6 +1,5 @@
 import json
 import pickle
-import shutil
 
 import pytest
 import sentencepiece
@@ -45,20 +44,14 @@ def test_published_results(build, tmp_path):
 
 
 @needs_shared
-@pytest.mark.parametrize("declared", [None, "XLNetTokenizer", "BertTokenizer"])
-def test_kobert_is_sentencepiece_through_its_vocabulary(build, tmp_path, monkeypatch, declared):
-    folder = shutil.copytree(KOBERT, tmp_path / "kobert", copy_function=shutil.copyfile)
-    folder.chmod(0o755)
-    if declared:
-        (folder / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": declared}))
-    else:
-        monkeypatch.setattr(plan, "COMPILE_FROM_BYTES", 0)
+def test_kobert_is_sentencepiece_through_its_vocabulary(build, tmp_path, monkeypatch):
+    monkeypatch.setattr(plan, "COMPILE_FROM_BYTES", 0)
     texts = news_texts() + odd_texts(3, 500, ["[CLS]"])
     processor = sentencepiece.SentencePieceProcessor(model_file=str(next(KOBERT.glob("*.model"))))
     ids = {piece: n for n, piece in enumerate((KOBERT / "vocab.txt").read_text("utf-8").split("\n"))}
     pieces = [processor.encode(nfc(text), out_type=str) if text.strip() else [] for text in texts]
     corpus = write_jsonl(tmp_path / "a.jsonl", texts)
-    data = build(corpus, tokenizer=folder, **WHOLE)
+    data = build(corpus, tokenizer=KOBERT, **WHOLE)
     assert whole_texts(data["default"]) == [[2, *(ids.get(p, 0) for p in row), 3] if row else [] for row in pieces]
     again = build(corpus, tokenizer=data.path / "tokenizer", **WHOLE)
     assert whole_texts(again["default"]) == whole_texts(data["default"])

@@ -13,6 +13,7 @@ from ktok.analyzers.base import Engine, EngineOptions, UnanalyzableError
 from ktok.analyzers.guards import PASSED_THROUGH, GuardedEngine, lines_of
 from ktok.analyzers.memo import Memo
 from ktok.errors import KtokError
+from ktok.executors.heartbeat import heartbeat
 from ktok.tokenizing.types import INNER_SPACE
 
 BATCH = 900  # Within every SQLite's limit on the parameters of a query.
@@ -79,9 +80,10 @@ class Analysis:
 
     @cached_property
     def _guarded(self) -> GuardedEngine:
-        engine = self._engine(self._options)
-        if not engine.analyze("시험"):
-            raise KtokError(f"{self._engine.__name__} starts but returns nothing. Reinstall it.")
+        with heartbeat.watched(False):
+            engine = self._engine(self._options)
+            if not engine.analyze("시험"):
+                raise KtokError(f"{self._engine.__name__} starts but returns nothing. Reinstall it.")
         return GuardedEngine(engine, self._options.stem)
 
 

@@ -27,12 +27,20 @@ def load_settings(given: dict[str, Any], config: str | os.PathLike[str] | None) 
         values = _read_config(Path(config))
     for name, value in given.items():
         if value is not None or name not in DECLARATIONS:
-            values[name] = _parse(name, value, flag_of(name), "")
+            values[name] = _merged(values.get(name), _parse(name, value, flag_of(name), ""), name)
     settings = Settings(**values)
     _check(settings)
     if settings.analyzer:
         _check_analyzer(settings, settings.analyzer)
     return settings
+
+
+def _merged(from_config: Any, given: Any, name: str) -> Any:
+    """A flag with a NAME replaces the config's value for that name alone. One without replaces them all."""
+    if not (isinstance(from_config, dict) and given) or "" in given:
+        return given
+    is_unnamed_field = name in ("text", "pair") and "" in from_config  # That cannot stand beside named ones.
+    return given if is_unnamed_field else from_config | given
 
 
 def _parse(name: str, value: Any, spelled: str, place: str) -> Any:
@@ -45,7 +53,8 @@ def _parse(name: str, value: Any, spelled: str, place: str) -> Any:
     try:
         return DECLARATIONS[name].parse(value)
     except ValueError as error:
-        raise UsageError(f"{place}{spelled} is {value!r}: {error}.") from None
+        shown = " and ".join(map(repr, value)) if isinstance(value, tuple) else repr(value)  # As click collects flags.
+        raise UsageError(f"{place}{spelled} is {shown}: {error}.") from None
 
 
 def _read_config(path: Path) -> dict[str, Any]:
@@ -92,7 +101,9 @@ def _check(settings: Settings) -> None:
             settings.overlap and settings.overflow == "truncate"
         ),
         "give every --text a name, as in --text source=news, or none of them.": named and "" in settings.text,
-        "--pair goes with an unnamed --text. Drop the names, or name the second field too.": (named and settings.pair),
+        f"--pair goes with the --text of its name, and the names are: {listing(named)}. Name both alike.": (
+            settings.pair.keys() - set(named or [""])
+        ),
     }
     for message, conflict in conflicts.items():
         if conflict:

@@ -4,7 +4,7 @@ from ktok.builder.settings import Settings
 from ktok.errors import KtokError, counted
 from ktok.format.manifest import BuildReport
 from ktok.format.names import REJECTS
-from ktok.reader.summary import REMEDY_FOR_CUT, REMEDY_FOR_UNKNOWN
+from ktok.reader.summary import REMEDY_FOR_CUT, remedy_for_unknown
 
 
 def check_gates(report: BuildReport, settings: Settings) -> None:
@@ -15,7 +15,12 @@ def check_gates(report: BuildReport, settings: Settings) -> None:
         )
     for name, figures in report.collections.items():
         for fate, rate, limit, remedy in (
-            ("unknown", figures.unknown_rate, settings.max_unknown_rate, REMEDY_FOR_UNKNOWN),
+            (
+                "unknown",
+                figures.unknown_rate,
+                settings.max_unknown_rate,
+                remedy_for_unknown(report, settings.build_vocab),
+            ),
             ("cut", figures.cut_rate, settings.max_cut_rate, REMEDY_FOR_CUT),
         ):
             if limit is not None and rate > limit:

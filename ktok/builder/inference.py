@@ -6,6 +6,7 @@ import threading
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from ktok.builder.pipeline import pipeline_for
 from ktok.builder.settings import DECLARATIONS, Settings, flag_of
 from ktok.cache import Cache, default_folder
 from ktok.errors import DatasetError, KtokError, UsageError, listing
-from ktok.format.manifest import Manifest, Template
+from ktok.format.manifest import Manifest
 from ktok.format.names import TOKENIZER, USER_DICT
 from ktok.format.tensors import offsets_of
 from ktok.reader import dataset as reader
@@ -26,7 +27,7 @@ from ktok.sources.records import BatchBuilder
 from ktok.steps.base import Workspace
 from ktok.steps.cut import Shape
 from ktok.steps.rows import PassageWriter
-from ktok.tokenizing import loading, resolving
+from ktok.tokenizing import pretrained, resolving
 from ktok.tokenizing.cached import Encoders
 
 
@@ -56,22 +57,22 @@ class _DatasetEncoder:
         self._data, self._manifest = reader.Dataset(files), files.manifest
         self._settings = settings = _settings_of(files.manifest, self._data.path)
         saved = {Path(name).name: files.read(name) for name in files.manifest.files if name.startswith(f"{TOKENIZER}/")}
-        tokenizer, definition, _ = resolving.resolve(loading.load_saved(saved), [], False, settings.allow_special)
-        # The manifest has each collection's template, which `encode` puts in the place of these.
-        templates = dict.fromkeys(["", *settings.template.values()], Template())
+        tokenizer, definition, _ = resolving.resolve(pretrained.load_saved(saved), [], False, settings.allow_special)
         user_dict = files.read(USER_DICT) if settings.user_dict else None
-        self._pipeline = pipeline_for(settings, replace(tokenizer, templates=templates), (), user_dict)
+        self._pipeline = pipeline_for(settings, tokenizer, (), user_dict)
         self._lock = threading.Lock()  # A server may call from many threads, and the steps share their tools.
         self._workspace = Workspace(Cache(default_folder()), settings.jvm_heap, keeps_results=False)
-        self._workspace.tool("encoders", lambda: Encoders(self._workspace.cache, tokenizer.digest, definition))
+        self._workspace.tool("encoders", lambda: Encoders(self._workspace.cache, tokenizer.digest, None, definition))
 
     def encode(self, text: object, pair: object, collection: str | None) -> list[list[int]]:
-        if (pair is None) != (self._settings.pair is None):
+        shape = self._shape(collection)
+        if (pair is not None) != shape.is_pair:
             how = "with --pair, so pass pair=" if pair is None else "without --pair, so it takes no pair="
             raise UsageError(f"{self._data.path} was built {how}")
-        shape, batch = self._shape(collection), self._batch_of(text, pair)
+        batch, templates = self._batch_of(text, pair), {"": shape.template}
         assert self._pipeline.cut
-        cut = replace(self._pipeline.cut, max_lengths={"": shape.max_length}, templates={"": shape.template})
+        cut = replace(self._pipeline.cut, max_lengths={"": shape.max_length}, paired=("",) if shape.is_pair else ())
+        cut = replace(cut, templates=templates, pair_templates=templates)
         with self._lock:
             for step in (*self._pipeline.steps, cut):
                 batch = step.apply(batch, self._workspace)
@@ -89,7 +90,7 @@ class _DatasetEncoder:
         for given in (text, pair):
             if not isinstance(given, str | list | None):
                 raise UsageError("a text is a string or a list of strings")
-        builder = BatchBuilder(Fields(pair=None if pair is None else "pair"), Report(), reads_kinds=False)
+        builder = BatchBuilder(Fields(pairs={} if pair is None else {"": "pair"}), Report(), reads_kinds=False)
         try:
             builder.add(Row({"text": text, "pair": pair}), line=0)
         except BadRecordError as error:
@@ -98,7 +99,8 @@ class _DatasetEncoder:
 
     def _shape(self, collection: str | None) -> Shape:
         names = [self._data[collection].name] if collection else self._data
-        shapes = {Shape(info.max_length, info.template) for info in map(self._manifest.collections.__getitem__, names)}
+        infos = (self._manifest.collections[name] for name in names)
+        shapes = {Shape(info.max_length, info.template, info.holds_pairs) for info in infos}
         if len(shapes) > 1:
             raise UsageError(f"the collections differ in their passages. Pass collection=: {listing(self._data)}")
         return shapes.pop()
@@ -115,4 +117,6 @@ def _settings_of(manifest: Manifest, path: Path) -> Settings:
             f"{path} was built by ktok {manifest.versions.get('ktok')} with {listing(faults)}, which this release "
             "does not know, so it cannot encode as the build did. Upgrade ktok."
         )
-    return Settings(**manifest.recipe)
+    pair = manifest.recipe.get("pair") or {}
+    values: dict[str, Any] = manifest.recipe | {"pair": {"": pair} if isinstance(pair, str) else pair}
+    return Settings(**values)

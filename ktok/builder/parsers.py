@@ -41,6 +41,12 @@ def field_name(value: Any) -> str:
     return unicodedata.normalize("NFC", text(value).strip())
 
 
+def dotted_path(value: Any) -> str:
+    if not all(part.strip() for part in field_name(value).split(".")):
+        raise ValueError("expected names of fields with dots between them, as in data.paragraphs")
+    return field_name(value)
+
+
 def switch(value: Any) -> bool:
     if not isinstance(value, bool):
         raise ValueError("expected true or false")

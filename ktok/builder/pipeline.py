@@ -45,13 +45,15 @@ def _read(settings: Settings, maps: tuple[MapFunction, ...]) -> Read:
         id=settings.id,
         group=settings.group,
         kind=settings.kind,
-        pair=settings.pair,
+        pairs=settings.pair,
         label=settings.label,
         classes=settings.classes,
         keep=settings.keep,
         normalize=settings.normalize == "nfc",
     )
-    return Read(ReadOptions(settings.max_record_bytes, settings.section, settings.tables == "keep"), fields, maps)
+    records = (tuple(settings.records.split(".")), fields.named) if settings.records else None
+    options = ReadOptions(settings.max_record_bytes, settings.section, settings.tables == "keep", records)
+    return Read(options, fields, maps)
 
 
 def _analyze(settings: Settings, name: str, user_dict: bytes | None) -> Analyze:
@@ -80,6 +82,15 @@ def _tokenize(settings: Settings, tokenizer: TokenizerFacts) -> Tokenize:
 
 
 def _cut(settings: Settings, tokenizer: TokenizerFacts) -> Cut:
-    templates = {name: tokenizer.templates[text] for name, text in ({"": ""} | settings.template).items()}
-    max_lengths = {"": DEFAULT_MAX_LENGTH} | settings.max_length
-    return Cut(max_lengths, templates, settings.overflow, settings.overlap, has_pairs=bool(settings.pair))
+    texts = {"": ""} | settings.template
+    return Cut(
+        max_lengths={"": DEFAULT_MAX_LENGTH} | settings.max_length,
+        templates={name: tokenizer.templates[text] for name, text in texts.items() if text in tokenizer.templates},
+        pair_templates={
+            name: tokenizer.pair_templates[text] for name, text in texts.items() if text in tokenizer.pair_templates
+        },
+        paired=tuple(settings.pair),
+        overflow=settings.overflow,
+        overlap=settings.overlap,
+        counts_doubles=settings.allow_special,
+    )

@@ -4,18 +4,23 @@ import logging
 from collections import Counter, deque
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from pathlib import Path
+from typing import IO, NamedTuple, cast
 
 import xxhash
+from msgspec.structs import replace
 
+from ktok.analyzers import engine_named
 from ktok.batch import Batch
-from ktok.builder.settings import Progress
+from ktok.builder.settings import Progress, Settings
 from ktok.builder.tasks import EncodeChunk, EncodedChunk, FileRange, Surroundings
 from ktok.cache import key_of
-from ktok.errors import CHANGED, BadFileError, KtokError
+from ktok.errors import CHANGED, BadFileError, KtokError, UsageError
 from ktok.executors import Executor, Pending
 from ktok.sources.chunks import REFUSED, Chunk, SplitOptions
-from ktok.sources.files import Member, split_file
+from ktok.sources.files import Member, partition_of, split_file
+from ktok.sources.fingerprints import Fingerprint, VerifiedFile
+from ktok.sources.formats import ROWS_MAY_NEST
 from ktok.sources.inputs import InputFile
 from ktok.steps.pipeline import Pipeline
 
@@ -25,6 +30,8 @@ COMPILE_FROM_BYTES = 4 << 20
 TASKS_AHEAD_PER_WORKER = 2  # A shard waits its turn behind these.
 
 log = logging.getLogger("ktok")
+
+Source = tuple[InputFile, Fingerprint]
 
 
 class Place(NamedTuple):
@@ -55,11 +62,11 @@ class _Submitted(NamedTuple):
 class Plan:
     def __init__(
         self,
-        files: list[InputFile],
+        sources: list[Source],
+        settings: Settings,
         executor: Executor,
         surroundings: Surroundings,
-        chunk_bytes: int | None,
-        max_rejects: int,
+        scratch: Path,
         progress: Progress,
     ) -> None:
         self.chunks_encoded = 0
@@ -69,17 +76,19 @@ class Plan:
         self.compile_failure: str | None = None
         self.warnings: set[str] = set()  # About how the work ran, and so no part of the dataset.
         self.surroundings = surroundings
-        self._files = files
-        self._sizes = [file.path.stat().st_size for file in files]
+        self._sources = sources
+        self._settings = settings
+        self._total = sum(known.size for _, known in sources)
         self._executor = executor
-        self._chunk_bytes = chunk_bytes or CHUNK_BYTES
-        self._max_rejects = max_rejects
+        self._chunk_bytes = (engine_named(settings.analyzer).chunk_bytes if settings.analyzer else None) or CHUNK_BYTES
+        self._scratch = scratch
+        self._formats: set[str] = set()
         self._progress = progress
         self._noted: set[str] = set()
-        self._allow_compiling(sum(self._sizes))
+        self._allow_compiling(self._total)
 
     def batches(self, pipeline: Pipeline) -> Iterator[PlacedBatch]:
-        submissions, next_line, total = self._submit_all(pipeline), 1, sum(self._sizes)
+        submissions, next_line, total = self._submit_all(pipeline), 1, self._total
         ahead: deque[_Submitted] = deque()
         self._progress(0, total)
         while True:
@@ -99,6 +108,12 @@ class Plan:
             next_line = place.line + batch.report.lines
             yield PlacedBatch(place, key, batch)
             self._progress(min(bytes_done, total - 1), total)
+
+    def check_flags_were_used(self) -> None:
+        if self._settings.sheet and "sheets" not in self._formats:
+            raise UsageError(f"--sheet {self._settings.sheet}: no input is a workbook with rows on it. Drop the flag.")
+        if self._settings.records and self._formats.isdisjoint((*ROWS_MAY_NEST, "nested_json", REFUSED.format)):
+            raise UsageError(f"--records {self._settings.records}: no input is JSON, Parquet or Arrow. Drop the flag.")
 
     def give_up_compiling(self, failure: str | None) -> None:
         if failure:
@@ -125,9 +140,9 @@ class Plan:
 
     def _submit_all(self, pipeline: Pipeline) -> Iterator[_Submitted]:
         pipeline_key, done, unpacked = key_of([work.key for work in (pipeline.read, *pipeline.steps)]), 0, 0
-        for file, size in zip(self._files, self._sizes):
+        for file, known in self._sources:
             path = str(file.path.resolve())
-            for place, chunk, position in self._chunks(file, pipeline):
+            for place, chunk, position in self._chunks(file, known, pipeline):
                 if isinstance(chunk, BadFileError):
                     yield _Submitted(place, "", chunk, done)
                     return
@@ -136,20 +151,33 @@ class Plan:
                 data: bytes | FileRange = chunk.data
                 if chunk.offset is not None and not file.is_copy:
                     data = FileRange(path, chunk.offset, len(chunk.data), digest)
-                key = key_of(pipeline_key, chunk.dialect, digest, file.collection is None)
-                task = EncodeChunk(self.surroundings, pipeline, key, chunk.dialect, data, file.collection)
+                dialect = replace(chunk.dialect, partition=partition_of(place.name))
+                self._formats.add(dialect.format)
+                key = key_of(pipeline_key, dialect, digest, file.collection is None)
+                task = EncodeChunk(self.surroundings, pipeline, key, dialect, data, file.collection)
                 yield _Submitted(place, key, self._executor.submit(task), done + position)
-                if chunk.dialect == REFUSED and not self._max_rejects:
+                if chunk.dialect == REFUSED and not self._settings.max_rejects:
                     return  # The build fails there, and the rest of that record may be endless.
-            done += size
+            done += known.size
 
-    def _chunks(self, file: InputFile, pipeline: Pipeline) -> Iterator[tuple[Place, Chunk | BadFileError, int]]:
+    def _chunks(
+        self, file: InputFile, known: Fingerprint, pipeline: Pipeline
+    ) -> Iterator[tuple[Place, Chunk | BadFileError, int]]:
         read, note = pipeline.read, partial(self._note, file)
-        options = SplitOptions(self._chunk_bytes, read.options.max_record_bytes, read.fields.text_fields, note)
+        options = SplitOptions(
+            self._chunk_bytes,
+            read.options.max_record_bytes,
+            read.fields.text_fields,
+            note,
+            records=read.options.records,
+            sheet=self._settings.sheet,
+            has_map=bool(read.maps),
+            scratch=self._scratch,
+        )
         place = Place(file.shown, file.name, file.collection, 1)
-        with file.path.open("rb") as stream:
+        with VerifiedFile(file.path, known) as stream:
             try:
-                for item in split_file(stream, file.name, options):
+                for item in split_file(cast(IO[bytes], stream), file.name, options):
                     if isinstance(item, Member):
                         place = Place(file.shown + item.inner_name, file.name + item.inner_name, file.collection, 1)
                         continue

@@ -41,7 +41,7 @@ def prepare(recipe: Recipe, plan: Plan, vocabulary: list[str] | None) -> CachedT
         words=vocabulary,
         of_morphemes=vocabulary is not None and bool(settings.analyzer),
         templates=sorted(set(({"": ""} | settings.template).values())),
-        has_pairs=bool(settings.pair),
+        has_pairs=bool(settings.pair) if len(settings.pair) in (0, len(settings.text) or 1) else None,
         allow_special=settings.allow_special,
     )
     with _Preparation(recipe, plan) as preparation:

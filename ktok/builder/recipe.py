@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import xxhash
-
 from ktok.analyzers import engine_named
 from ktok.builder.settings import DECLARATIONS, DEFAULT_TOKENIZER, Settings, flag_of
 from ktok.code_digest import code_digest
@@ -19,10 +17,14 @@ from ktok.format import sealing
 from ktok.format.manifest import InputInfo
 from ktok.format.names import MANIFEST
 from ktok.libraries import library_versions
+from ktok.sources.fingerprints import Fingerprint
 from ktok.sources.inputs import InputFile
 from ktok.sources.mapping import MapFunction, changed_modules
 from ktok.tokenizing.identity import identify
 from ktok.version import __version__
+
+# So that a release from before these settings can still encode by a recipe that uses none of them.
+LEFT_OUT_UNLESS_SET = ("records", "sheet")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,11 @@ class Recipe:
         companies = _read("companies", settings.companies) if settings.companies else None
         described = {name: getattr(settings, name) for name, declared in DECLARATIONS.items() if declared.in_recipe}
         described["map"] = " ".join(f"{_digest(function.code)}:{function.name}" for function in maps) or None
+        described["pair"] = settings.pair.get("", settings.pair or None)  # One with no name is its field alone.
         described["user_dict"], described["companies"] = _digest(user_dict), _digest(companies)
+        for name in LEFT_OUT_UNLESS_SET:
+            if not described[name]:
+                del described[name]
         if not settings.build_vocab:
             described["tokenizer"] = identify(settings.tokenizer or DEFAULT_TOKENIZER)
         return cls(settings, maps, user_dict, companies, json.loads(json.dumps(described)), versions(settings.analyzer))
@@ -67,10 +73,17 @@ def versions(analyzer: str | None) -> dict[str, str]:
     return found
 
 
-def describe_input(file: InputFile) -> InputInfo:
-    with file.path.open("rb") as stream:
-        digest = hashlib.file_digest(stream, xxhash.xxh3_128)
-        return InputInfo(file.name, file.collection, stream.tell(), digest.hexdigest())
+def describe_input(file: InputFile, known: Fingerprint) -> InputInfo:
+    return InputInfo(file.name, file.collection, known.size, known.digest)
+
+
+def inputs_left_out(output: Path, inputs: list[InputInfo]) -> list[str]:
+    """Those that the dataset at `output` was made from, and that this build lacks."""
+    try:
+        old = sealing.typed(sealing.read(output), output)
+    except DatasetError:
+        return []
+    return sorted({file.name for file in old.inputs} - {file.name for file in inputs})
 
 
 def changes(output: Path, recipe: Recipe, inputs: list[InputInfo]) -> list[str]:

@@ -5,13 +5,13 @@ import os
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
-from ktok.analyzers import engine_named
 from ktok.builder.counting import count_vocabulary
 from ktok.builder.packing.packer import Packer
 from ktok.builder.packing.shards import ShardQueue
 from ktok.builder.pipeline import pipeline_for
-from ktok.builder.plan import Plan
+from ktok.builder.plan import Plan, Source
 from ktok.builder.preparing import prepare, prepare_to_count
 from ktok.builder.recipe import Recipe, versions
 from ktok.builder.settings import Progress
@@ -22,14 +22,18 @@ from ktok.executors import Executor
 from ktok.format.manifest import Manifest
 from ktok.format.names import TOKENIZER, USER_DICT
 from ktok.format.publishing import Staging
+from ktok.format.shared_disks import look_again
 from ktok.sources.companies import Companies
-from ktok.sources.inputs import InputFile
+
+# A tokenizer's library needs about a hundred times a text's size, so it is given this part of --max-record-bytes.
+LIBRARY_SHARE = 16
+LEAST_LIBRARY_LIMIT = 8 << 20
 
 log = logging.getLogger("ktok")
 
 
 def run_pipeline(
-    recipe: Recipe, files: list[InputFile], cache: Cache, staging: Staging, local: Executor, progress: Progress
+    recipe: Recipe, sources: list[Source], cache: Cache, staging: Staging, local: Executor, progress: Progress
 ) -> tuple[Manifest, Plan]:
     settings = recipe.settings
     with cache.in_use() as marker, ExitStack() as stack:
@@ -40,15 +44,9 @@ def run_pipeline(
             check = partial(_check_cluster_worker, settings.analyzer, recipe.versions, cache, str(marker))
             cluster = ClusterExecutor(settings.scheduler, settings.watchdog, str(marker), check)
             encoders = stack.enter_context(closing(cluster))
-        chunk_bytes = engine_named(settings.analyzer).chunk_bytes if settings.analyzer else None
-        plan = Plan(
-            files,
-            encoders,
-            Surroundings(marker.name, cache, settings.jvm_heap),
-            chunk_bytes,
-            settings.max_rejects,
-            progress,
-        )
+        longest_text = max(LEAST_LIBRARY_LIMIT, settings.max_record_bytes // LIBRARY_SHARE)
+        surroundings = Surroundings(marker.name, cache, settings.jvm_heap, longest_text)
+        plan = Plan(sources, settings, encoders, surroundings, staging.scratch, progress)
         # A cluster need not see the output, so shards are written on this machine.
         return _encode_and_pack(recipe, plan, staging, ShardQueue(staging, local, plan)), plan
 
@@ -67,12 +65,14 @@ def _encode_and_pack(recipe: Recipe, plan: Plan, staging: Staging, shards: Shard
         log.info("%s", note)
     pipeline = pipeline_for(settings, tokenizer, recipe.maps, recipe.user_dict)
     assert pipeline.cut
-    for name in settings.max_length or [""]:
-        pipeline.cut.shape([name])  # Refuse a window that cannot work before any encoding.
+    if list(settings.max_length) in ([], [""]) and list(settings.template) in ([], [""]):
+        for text_name in settings.text or [""]:
+            pipeline.cut.shape(None, text_name)  # Refuse a window that cannot work before any encoding.
 
     packer = Packer(settings, tokenizer, pipeline.cut, companies, staging, shards)
     for placed in plan.batches(pipeline):
         packer.add(placed)
+    plan.check_flags_were_used()
     manifest = packer.finish()
     for name, content in tokenizer_files.items():
         staging.write(f"{TOKENIZER}/{name}", [content])
@@ -99,5 +99,6 @@ def _check_cluster_worker(analyzer: str | None, wanted: dict[str, str], cache: C
             f"the Dask worker on {host} has other library versions than the build: {'; '.join(other)}. "
             "Install the same versions everywhere."
         )
+    look_again(Path(marker), depth=2)
     if not os.access(marker, os.R_OK):
         raise KtokError(f"the Dask worker on {host} cannot see the cache {cache.root}. {SHARED_DISK}")

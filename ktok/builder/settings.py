@@ -78,12 +78,17 @@ class Settings:
     id: str | None = _field("The record's id. Default: id, else the input's name and line.")
     group: str | None = _field("The record's companies. Default: corp_code, company or group.")
     kind: str | None = _field("The record's collection. Default: kind.")
-    pair: str | None = _field("A second segment, after the text.")
+    pair: dict[str, str] = _setting(
+        {}, FIELDS, p.by_name(p.field_name), "[NAME=]FIELD", "A second segment, after the text of that NAME.",
+        repeatable=True)
     label: str | None = _field("The class or number to predict.")
     classes: tuple[str, ...] = _setting(
         (), FIELDS, p.comma_list, "A,B,C", "Class names in order. Default: those found, sorted.", needs="label")
     keep: tuple[str, ...] = _setting(
         (), FIELDS, p.several(p.field_name), "FIELD", "Keep a field as a column.", repeatable=True)
+    records: str | None = _setting(
+        None, FIELDS, p.dotted_path, "PATH", "Where the records lie inside a JSON value, as in data.paragraphs.qas.")
+    sheet: str | None = _setting(None, FIELDS, p.field_name, "NAME", "Read only this sheet of a workbook.")
 
     overflow: str = _choice(
         "window", PASSAGES, ("window", "sentence", "truncate"),
@@ -135,7 +140,7 @@ class Settings:
     max_cut_rate: float | None = _running(None, p.share, "SHARE", "Fail if more tokens are cut.")
     cache: bool = _running(True, p.switch, "", "Keep nothing between builds.")
     cache_size: int = _running(20 << 30, p.size, "SIZE", "Prune the cache to this after a build. Default: 20GB.")
-    watchdog: int = _running(300, p.whole(1), "SECONDS", "Fail if a worker is stuck on a record for so long.")
+    watchdog: int = _running(300, p.whole(1), "SECONDS", "Fail if a worker is stuck for so long.")
     scheduler: str | None = _running(None, p.text, "ADDRESS", "Encode on this Dask cluster.")
 # fmt: on
 

@@ -17,8 +17,10 @@ from ktok.batch import Batch
 from ktok.builder.placing import place_in_rows
 from ktok.cache import CHUNKS, TOKENS, Cache
 from ktok.errors import CHANGED, BadFileError
+from ktok.executors.heartbeat import heartbeat
 from ktok.format.manifest import FileInfo
 from ktok.format.publishing import write_file
+from ktok.format.shared_disks import look_again
 from ktok.format.tensors import Array, Tensor, serialize
 from ktok.native.ranges import COPY_RANGES
 from ktok.sources.chunks import Dialect
@@ -39,6 +41,7 @@ class Surroundings(NamedTuple):
     build: str  # Tells one build from another.
     cache: Cache
     jvm_heap: int
+    longest_text: int  # For a tokenizer's library, in bytes.
     may_compile: bool = False
 
 
@@ -51,6 +54,7 @@ class FileRange(NamedTuple):
     digest: str
 
     def read(self) -> bytes:
+        look_again(Path(self.path))
         if not os.path.exists(self.path):
             raise BadFileError(f"the worker on {os.uname().nodename} cannot see the input {self.path}. {SHARED_DISK}")
         with open(self.path, "rb") as file:
@@ -100,9 +104,11 @@ class EncodeChunk:
 
     def _encode(self, workspace: Workspace) -> Batch:
         data = self.data.read() if isinstance(self.data, FileRange) else self.data
-        batch = self.pipeline.read.apply(self.dialect, data, self.collection is None, workspace)
-        for step in self.pipeline.steps:
-            batch = step.apply(batch, workspace)
+        with heartbeat.watched():
+            batch = self.pipeline.read.apply(self.dialect, data, self.collection is None, workspace)
+            for step in self.pipeline.steps:
+                heartbeat.beat(None)
+                batch = step.apply(batch, workspace)
         workspace.cache.put(CHUNKS, self.key, serializing.dump(replace(batch, tokens=None)))
         return batch
 
@@ -177,11 +183,11 @@ class _WorkerState:
 
 
 @lru_cache(1)
-def _state_of(build: str, cache: Cache, jvm_heap: int) -> _WorkerState:
-    return _WorkerState(Workspace(cache, jvm_heap))
+def _state_of(surroundings: Surroundings) -> _WorkerState:
+    return _WorkerState(Workspace(surroundings.cache, surroundings.jvm_heap, surroundings.longest_text))
 
 
 def _state_for(surroundings: Surroundings) -> _WorkerState:
-    state = _state_of(surroundings.build, surroundings.cache, surroundings.jvm_heap)
+    state = _state_of(surroundings._replace(may_compile=False))
     state.workspace.may_compile = surroundings.may_compile
     return state

@@ -1,4 +1,4 @@
-"""A worker tells its parent which line it is on, and that it is still moving, through two shared numbers."""
+"""A worker tells its parent which line it is on, and that it is still moving, through three shared numbers."""
 
 import mmap
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from ktok.errors import BadFileError, KtokError
 
-HEARTBEAT_BYTES = 16
-_BEATS, _LINE_PLUS_ONE = range(2)
+HEARTBEAT_BYTES = 24
+_BEATS, _LINE_PLUS_ONE, _IS_WATCHED = range(3)
 
 
 class Heartbeat:
@@ -23,12 +23,27 @@ class Heartbeat:
 
     @property
     def line(self) -> int | None:
-        """Counted from the start of the chunk. None between records."""
+        """Counted from the start of the chunk. None while the work is on the chunk as a whole."""
         return self._numbers[_LINE_PLUS_ONE] - 1 if self._numbers[_LINE_PLUS_ONE] else None
+
+    @property
+    def is_watched(self) -> bool:
+        return bool(self._numbers[_IS_WATCHED])
 
     def beat(self, line: int | None) -> None:
         self._numbers[_LINE_PLUS_ONE] = 0 if line is None else line + 1
         self._numbers[_BEATS] += 1
+
+    @contextmanager
+    def watched(self, is_watched: bool = True) -> Iterator[None]:
+        """Whether --watchdog limits the time between beats. It does for work on records, and not for loading a tool."""
+        before, self._numbers[_IS_WATCHED] = self._numbers[_IS_WATCHED], is_watched
+        self._numbers[_BEATS] += 1
+        try:
+            yield
+        finally:
+            self._numbers[_BEATS] += 1
+            self._numbers[_IS_WATCHED] = before
 
     @contextmanager
     def placing_errors(self) -> Iterator[None]:

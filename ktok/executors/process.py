@@ -22,6 +22,9 @@ from ktok.executors.heartbeat import HEARTBEAT_BYTES, Heartbeat
 # Loading a tokenizer or an analyzer gets this long, whatever the limit for a record.
 SETUP_SECONDS = 900
 POLL_SECONDS = 0.25
+# Runs in the worker's process group, and ends it when its input closes, as it does if the parent is killed. A thread
+# of the worker could not, while a long call holds the interpreter's lock.
+GUARD = 'read -r nothing; rm -rf -- "$1"; kill -s KILL 0'
 ENVIRONMENT = {
     "TOKENIZERS_PARALLELISM": "false",
     "OMP_NUM_THREADS": "1",
@@ -52,12 +55,14 @@ class WorkerProcess:
             arguments = theirs.fileno(), shared.fileno(), self._scratch, preload
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", f"from ktok.executors.worker import serve; serve{arguments!r}"],
-                stdin=subprocess.PIPE,  # Never written: the worker exits when it closes.
+                stdin=subprocess.DEVNULL,
                 stdout=2,  # Standard output is for --json.
                 pass_fds=arguments[:2],
                 process_group=0,  # Ctrl-C goes to the parent alone, which then stops the workers.
                 env=os.environ | ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
             )
+        guard = ["/bin/sh", "-c", GUARD, "ktok-guard", self._scratch]
+        self._guard = subprocess.Popen(guard, stdin=subprocess.PIPE, stdout=2, process_group=self._process.pid)
 
     def __enter__(self) -> Self:
         return self
@@ -95,8 +100,10 @@ class WorkerProcess:
         """Kill it, clear up after it, and return its exit code."""
         self.kill()
         code = self._process.wait()
-        assert self._process.stdin
-        self._process.stdin.close()
+        self._guard.kill()
+        self._guard.wait()
+        assert self._guard.stdin
+        self._guard.stdin.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
         return code
 
@@ -104,13 +111,14 @@ class WorkerProcess:
         beats, last_moved = self._heartbeat.beats, time.monotonic()
         while not self._connection.poll(POLL_SECONDS):
             line = self._heartbeat.line
-            limit = SETUP_SECONDS if line is None else self._watchdog
+            limit = self._watchdog if self._heartbeat.is_watched else SETUP_SECONDS
             if self._heartbeat.beats != beats:
                 beats, last_moved = self._heartbeat.beats, time.monotonic()
             elif time.monotonic() - last_moved > limit:
                 self.stop()
+                where = "on the records from here on" if line is None else "here"
                 raise BadFileError(
-                    f"a worker was stuck here for {limit:g} seconds, and was killed. "
+                    f"a worker was stuck {where} for {limit:g} seconds, and was killed. "
                     "Mend or remove the record, or raise --watchdog.",
                     line or 0,
                 )

@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 import tempfile
-import threading
 import traceback
 from importlib import import_module
 from multiprocessing.connection import Connection
@@ -16,14 +15,8 @@ from ktok.executors.heartbeat import heartbeat
 
 
 def serve(connection_descriptor: int, heartbeat_descriptor: int, scratch: str, preload: str | None) -> None:
-    def exit_with_parent() -> None:
-        os.read(0, 1)
-        shutil.rmtree(scratch, ignore_errors=True)
-        os._exit(1)
-
     gc.set_threshold(200_000)  # Imports and chunks make many small objects, and hardly a cycle.
     tempfile.tempdir = scratch  # So that a killed worker leaves no temporary file.
-    threading.Thread(target=exit_with_parent, daemon=True).start()
     heartbeat.share(heartbeat_descriptor)
     if preload:
         import_module(preload)
@@ -32,7 +25,8 @@ def serve(connection_descriptor: int, heartbeat_descriptor: int, scratch: str, p
         while True:
             connection.send(_outcome(connection.recv()))
     except (EOFError, OSError):
-        exit_with_parent()
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(1)
 
 
 def _outcome(task: Any) -> tuple[Any, Exception | None]:

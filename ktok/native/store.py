@@ -8,6 +8,7 @@ from functools import cache, partial
 from ktok.cache import KERNELS, Cache, key_of
 from ktok.code_digest import code_digest
 from ktok.errors import KtokError
+from ktok.executors.heartbeat import heartbeat
 from ktok.executors.process import WorkerProcess
 from ktok.format.locks import locked
 from ktok.libraries import library_versions
@@ -56,7 +57,7 @@ class KernelStore:
         missing = [kernel for kernel in kernels if not self._load_cached(kernel)]
         if missing and may_compile and self.failure is None:
             try:
-                with WorkerProcess() as process:
+                with heartbeat.watched(False), WorkerProcess() as process:
                     self.failure = process.call(partial(compile_into, self._cache, *missing))
             except KtokError as error:
                 self.failure = str(error)

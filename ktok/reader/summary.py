@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ktok.errors import counted, listing
-from ktok.format.manifest import CollectionInfo, CollectionReport, Manifest
+from ktok.format.manifest import BuildReport, CollectionInfo, CollectionReport, Manifest
 from ktok.format.names import DUPLICATES, REJECTS, UNMATCHED
 from ktok.format.tensors import Array
 from ktok.reader.collection import Collection, stored
@@ -15,11 +15,8 @@ from ktok.reader.dataset import Dataset, files_of
 
 HIGH_UNKNOWN_RATE = 0.03
 LOW_FILL = 0.5
+EMPTY_RECORDS_NAMED = 3
 
-REMEDY_FOR_UNKNOWN = (
-    "Use a tokenizer made for Korean, and a cased one: lower-casing breaks Hangul into jamo. "
-    "`ktok stats` lists the words."
-)
 REMEDY_FOR_CUT = "Raise --max-length, or use --overflow window."
 
 # What to say where the report, or a collection's part of it, has counted something.
@@ -28,6 +25,8 @@ _BUILD_WARNINGS = {
     "html": "The text has HTML tags or entities. Remove them with --strip-html.",
     "bigkinds": "BigKinds cuts 본문 at 200 characters, so these articles are only their openings: {:,}.",
     "odd_dates": "Dates that are unclear, such as 01/02/2023, and were kept as written: {:,}. Put the year first.",
+    "short_years": "Dates with a two-digit year, such as 23.04.25, kept as written: {:,}. Write all four digits.",
+    "filings_without_company": "Filings that name no company, and so have no group: {:,}. Give them one with --map.",
     "surrogates": "Halves of characters (lone surrogates) that were replaced by U+FFFD: {:,}.",
 }
 _BUILD_NOTES = {
@@ -68,8 +67,8 @@ def summary_with(data: Dataset, coverage: Coverage | None) -> dict[str, Any]:
     report = manifest.report
     notes = list(_messages(_BUILD_NOTES, report))
     notes += [f"{name}: {note}" for name in data for note in _messages(_COLLECTION_NOTES, report.of(name))]
-    if data.classes:
-        notes.append(f"Classes, numbered from 0: {listing(data.classes)}")
+    notes += [_empty_records(data[name]) for name in data if report.of(name).empty_records]
+    notes += _label_kind(data, manifest)
     return {
         "path": str(data.path),
         "dataset_id": data.dataset_id,
@@ -84,6 +83,35 @@ def summary_with(data: Dataset, coverage: Coverage | None) -> dict[str, Any]:
         "notes": notes,
         "warnings": [*_build_warnings(manifest, coverage), *_collection_warnings(data, manifest)],
     }
+
+
+def remedy_for_unknown(report: BuildReport, was_counted: bool) -> str:
+    if was_counted:
+        return "Lower --min-count, or raise --vocab-size."
+    if report.tokenizer.has_only_words:
+        return (
+            "This vocabulary is a list of whole words, with no pieces for the rest. Use the --analyzer that it was "
+            "counted with, or count one from this corpus with --build-vocab."
+        )
+    cased = ", and a cased one: lower-casing breaks Hangul into jamo" if report.tokenizer.splits_syllables else ""
+    return f"Use a tokenizer made for Korean{cased}. `ktok stats` lists the words."
+
+
+def _empty_records(collection: Collection) -> str:
+    """The last is always named, since it may be a row of totals."""
+    empty = np.flatnonzero(np.diff(stored(collection).index["record_offsets"]) == 0)
+    named = [
+        str(collection.column("origin")[record]) for record in (*empty[:-1][: EMPTY_RECORDS_NAMED - 1], *empty[-1:])
+    ]
+    where = "at" if len(named) == len(empty) else "such as"
+    return f"{collection.name}: records with no text: {len(empty):,}, {where} {listing(named)}."
+
+
+def _label_kind(data: Dataset, manifest: Manifest) -> list[str]:
+    if data.classes:
+        return [f"Classes, numbered from 0: {listing(data.classes)}"]
+    types = {info.columns["label"].type for info in manifest.collections.values() if info.labelled}
+    return [f"Labels are {'scores' if type == 'float64' else 'class numbers'}, as {type}." for type in types]
 
 
 def _holds_filings(collection: Collection) -> bool:
@@ -115,6 +143,9 @@ def _fill(info: CollectionInfo) -> float:
 def _build_warnings(manifest: Manifest, coverage: Coverage | None) -> Iterator[str]:
     report, section = manifest.report, manifest.recipe.get("section")
     yield from _messages(_BUILD_WARNINGS, report)
+    yield from report.tokenizer.warnings
+    for path in report.wrapping_lists:
+        yield f"The objects in the list {path} were read as one record. If each is a record, add --records {path}"
     if report.no_section:
         yield (
             f"--section {section!r} matches no title in {report.no_section:,} of "
@@ -145,8 +176,14 @@ def _collection_warnings(data: Dataset, manifest: Manifest) -> Iterator[str]:
         if labels.dtype.kind == "f" and len(labels) and not (labels % 1).any():
             yield f"{name}: labels such as {labels[0]} are read as scores. If they are classes, list them in --classes."
         if (unknown_rate := manifest.report.of(name).unknown_rate) > HIGH_UNKNOWN_RATE:
-            remedy = "Lower --min-count, or raise --vocab-size." if setting("build_vocab") else REMEDY_FOR_UNKNOWN
+            remedy = remedy_for_unknown(manifest.report, bool(setting("build_vocab")))
             yield f"{name}: {unknown_rate:.1%} of the tokens are unknown. {remedy}"
+        if doubled := manifest.report.of(name).doubled_specials:
+            bare = "$A $B" if info.holds_pairs else "$A"
+            yield (
+                f"{name}: texts that start or end with the special token that the template adds, and so have it "
+                f"twice: {doubled:,}. If the texts bring their own, set --template '{bare}'"
+            )
         if info.passages and _fill(info) < LOW_FILL and setting("layout") == "padded":
             yield (
                 f"{name}: rows are only {_fill(info):.0%} full. "
@@ -154,5 +191,6 @@ def _collection_warnings(data: Dataset, manifest: Manifest) -> Iterator[str]:
             )
     lacks_special_tokens = any(not info.template.ids for info in manifest.collections.values())
     if lacks_special_tokens and not setting("template") and (setting("pair") or not setting("build_vocab")):
-        example = "<s> $A </s> $B </s>" if setting("pair") else "<s> $A </s>"
-        yield f"This tokenizer adds no special tokens. If the model expects some, set --template, as in '{example}'."
+        example = manifest.report.tokenizer.template_example
+        such_as = f", as in --template '{example}'" if example.strip("$AB ") else "."
+        yield f"This tokenizer adds no special tokens. If the model expects some, give a --template{such_as}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,6 +12,9 @@ from ktok.batch import Report
 from ktok.errors import BadFileError
 
 MOST_RECORDS = 1 << 15  # In a chunk, where they can be counted beforehand. It bounds memory when records are tiny.
+
+
+PathAndFields = tuple[tuple[str, ...], tuple[str, ...]]  # The parts of --records, and all fields that flags name.
 
 
 class BadRecordError(Exception):
@@ -26,6 +30,8 @@ class Dialect(msgspec.Struct, frozen=True):
     quoted: bool = False
     file_stem: str = ""
     keeps_empty_rows: bool = False
+    around: tuple[bytes, ...] = ()  # Under --records: the objects around the chunk's values, as JSON.
+    partition: tuple[tuple[str, str | None], ...] = ()  # Fields from the names of folders, such as corp_code=00126380.
 
 
 class Chunk(NamedTuple):
@@ -42,6 +48,7 @@ class ReadOptions(msgspec.Struct, frozen=True):
     max_record_bytes: int
     section: str | None = None
     keep_tables: bool = True
+    records: PathAndFields | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,10 @@ class SplitOptions:
     max_record_bytes: int
     text_fields: tuple[str, ...]
     note: Callable[[str], None]
+    records: PathAndFields | None = None
+    sheet: str | None = None
+    has_map: bool = False
+    scratch: Path | None = None  # For a copy of what must be read twice.
 
 
 @dataclass
@@ -68,7 +79,7 @@ REFUSED = Dialect("refused")  # A chunk whose data is the cause of one bad recor
 def too_large(limit: int) -> str:
     return (
         f"the record is larger than {limit:,} bytes unpacked. Check that the file is what it seems, "
-        "or raise --max-record-bytes."
+        "name the records inside a JSON value with --records, or raise --max-record-bytes."
     )
 
 

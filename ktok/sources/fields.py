@@ -23,7 +23,7 @@ class Fields(msgspec.Struct, frozen=True):
     id: str | None = None
     group: str | None = None
     kind: str | None = None
-    pair: str | None = None
+    pairs: dict[str, str] = {}  # The field of each second segment, by the name of its text.
     label: str | None = None
     classes: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
@@ -32,6 +32,12 @@ class Fields(msgspec.Struct, frozen=True):
     @property
     def text_fields(self) -> tuple[str, ...]:
         return tuple(field for _, fields in self.texts for field in fields)
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """All that a record may be asked for."""
+        usual = (*DEFAULT_TEXT, *DEFAULT_GROUP, *DEFAULT_ID, *DEFAULT_KIND)
+        return (*self.optional, *self.pairs.values(), *filter(None, [self.label]), *usual)
 
     @property
     def optional(self) -> tuple[str, ...]:
@@ -47,6 +53,10 @@ class Row:
     def __init__(self, values: dict[str, Any]) -> None:
         self.values = values
         self._keys = _folded_keys(tuple(values))
+
+    def key_for(self, name: str) -> Any:
+        """As the row spells it, or MISSING."""
+        return name if name in self.values else self._keys.get(fold(name), MISSING)
 
     def get(self, name: str) -> Any:
         """The value of a field, or MISSING. A dotted name reaches into objects, and into each item of a list."""
@@ -94,7 +104,9 @@ def _descend(value: Any, name: str) -> Any:
         return Row(value).get(name)
     if not isinstance(value, list):
         return None if value is None else MISSING
-    if name.isdecimal():
-        return value[int(name)] if int(name) < len(value) else None
+    first, _, rest = name.partition(".")
+    if first.isdecimal():
+        item = value[int(first)] if int(first) < len(value) else None
+        return _descend(item, rest) if rest else item
     found = [_descend(item, name) for item in value]
     return MISSING if any(item is MISSING for item in found) else found

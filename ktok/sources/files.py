@@ -3,30 +3,58 @@
 import io
 import lzma
 import re
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
+from urllib.parse import unquote
 
 from ktok.errors import BadFileError, listing
 from ktok.sources import formats
 from ktok.sources.chunks import REFUSED, Chunk, Dialect, SplitOptions, too_large
-from ktok.sources.inputs import DATA_SUFFIXES, is_litter, suffix_of, unpacked_name
+from ktok.sources.folders import clean, is_data, is_litter, suffix_of, unpacked_name
 from ktok.sources.recognizing import FileType, decompressor_for, recognize
-from ktok.sources.text import BLOCK, decode, text_stream
+from ktok.sources.text import BLOCK, TextStream, decode, text_stream
 
 DEEPEST_PACKING = 4
 # RuntimeError is zipfile's word for an encrypted member, and covers its unknown compression methods.
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, UnicodeError, RuntimeError, OSError)
+_DAMAGE = (
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    UnicodeError,
+    RuntimeError,
+    OSError,
+)
 
 
 class Member(NamedTuple):
     """The start of a file, or of one inside an archive. Its chunks follow."""
 
     inner_name: str  # Empty for the file itself.
+
+
+class _Replay(io.RawIOBase):
+    """Bytes that were read from a stream already, and then its rest."""
+
+    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
+        self._head = io.BytesIO(head)
+        self._rest = rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._head.read(len(buffer)) or self._rest.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 @dataclass
@@ -50,6 +78,21 @@ class _OpenFile:
         while len(whole) <= limit and (block := self.stream.read(BLOCK)):
             whole += block
         return bytes(whole) if len(whole) <= limit else None
+
+    def required_whole(self) -> bytes:
+        if (whole := self.whole()) is None:
+            raise BadFileError(
+                f"such a file is read whole, and this one has more than {self.options.max_record_bytes:,} bytes. "
+                "Save it as CSV, or raise --max-record-bytes."
+            )
+        return whole
+
+    def text(self, encoding: str | None) -> TextStream:
+        return text_stream(self.head, self.stream, not self.depth, encoding)
+
+    def from_start(self) -> IO[bytes]:
+        """For libraries that only read on."""
+        return io.BufferedReader(_Replay(self.head, self.stream), BLOCK)
 
     def rewound(self) -> IO[bytes]:
         """For libraries that seek, which a stream from inside an archive cannot."""
@@ -78,10 +121,20 @@ def _split(file: _OpenFile) -> Iterator[Member | Chunk]:
             return _split_compressed(file)
         case FileType.ZIP:
             return _split_zip(file)
+        case FileType.TAR:
+            return _split_tar(file)
         case FileType.PARQUET:
             return formats.named("parquet").split(file.rewound(), file.options)
-        case FileType.ARROW:
-            return formats.named("arrow").split(file.rewound(), file.options)
+        case FileType.ARROW_STREAM:
+            return formats.named("arrow").split(file.from_start(), file.options)
+        case FileType.ARROW_FILE:
+            return formats.named("arrow").split_file(file.rewound(), file.options)
+        case FileType.XLS:
+            return formats.named("workbook").split_xls(file.required_whole(), file.options)
+        case FileType.HTML:
+            return formats.named("html_tables").split(file.required_whole(), file.options)
+        case FileType.WIKI:
+            return formats.named("wikiextractor").split(file.text("utf_8"), file.options)
         case FileType.FILING:
             return _split_filing(file)
         case FileType.JSON:
@@ -90,8 +143,14 @@ def _split(file: _OpenFile) -> Iterator[Member | Chunk]:
             return _split_text(file)
 
 
+def partition_of(name: str) -> tuple[tuple[str, str | None], ...]:
+    """The fields in a file's folders, as Spark, Hive and pandas name them: `corp_code=00126380/`."""
+    fields = re.findall(r"(?:^|(?<=/))(\w+)=([^/]*)(?=/)", name)
+    return tuple((key, None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)) for key, value in fields)
+
+
 def _split_compressed(file: _OpenFile) -> Iterator[Member | Chunk]:
-    with import_module(str(decompressor_for(file.head))).open(file.rewound()) as unpacked:
+    with import_module(str(decompressor_for(file.head))).open(file.from_start()) as unpacked:
         yield from _split(_OpenFile(unpacked, unpacked_name(file.name), file.inner_name, file.depth + 1, file.options))
 
 
@@ -103,11 +162,11 @@ def _split_zip(file: _OpenFile) -> Iterator[Member | Chunk]:
         members = sorted(((_member_name(i), i) for i in archive.infolist() if not i.is_dir()), key=lambda m: m[0])
         members = [(name, info) for name, info in members if not is_litter(name)]
         # A lone member is read whatever its name.
-        others = [name for name, _ in members if suffix_of(name) not in DATA_SUFFIXES and len(members) > 1]
+        others = [name for name, _ in members if not is_data(name) and len(members) > 1]
         if others:
             file.options.note(f"passed over members of other kinds: {listing(others, 5)}")
         for name, info in members:
-            if not others or suffix_of(name) in DATA_SUFFIXES:
+            if not others or is_data(name):
                 yield Member(inner_name := f"{file.inner_name}/{name}")
                 with archive.open(info) as member:
                     yield from _split(_OpenFile(member, name, inner_name, file.depth + 1, file.options))
@@ -115,7 +174,30 @@ def _split_zip(file: _OpenFile) -> Iterator[Member | Chunk]:
 
 def _member_name(info: zipfile.ZipInfo) -> str:
     is_marked_utf8 = info.flag_bits & 0x800
-    return info.filename if is_marked_utf8 or info.filename.isascii() else decode(info.filename.encode("cp437"))
+    has_unicode_field = info.filename != info.orig_filename  # From 3.12 on, Python has put that in its place.
+    if is_marked_utf8 or has_unicode_field or info.filename.isascii():
+        return info.filename
+    return decode(info.filename.encode("cp437"))
+
+
+def _split_tar(file: _OpenFile) -> Iterator[Member | Chunk]:
+    others, stream = [], file.from_start()
+    with tarfile.open(fileobj=stream, mode="r|") as archive:
+        for info in archive:
+            name = clean(info.name).removeprefix("./")
+            if info.isdir() or is_litter(name):
+                continue
+            if not (info.isfile() and is_data(name)):
+                others.append(name)
+            elif member := archive.extractfile(info):
+                yield Member(inner_name := f"{file.inner_name}/{name}")
+                yield from _split(_OpenFile(member, name, inner_name, file.depth + 1, file.options))
+        # The library takes a missing or damaged header for the end, where there must be a block of zeros and no more.
+        rest = iter(partial(archive.fileobj.read, BLOCK), b"")
+        if archive.fileobj.tell() != archive.offset + tarfile.BLOCKSIZE or any(block.strip(b"\0") for block in rest):
+            raise tarfile.ReadError("a member's header is missing or damaged")
+    if others:
+        file.options.note(f"passed over members of other kinds: {listing(others, 5)}")
 
 
 def _split_filing(file: _OpenFile) -> Iterator[Chunk]:
@@ -126,12 +208,16 @@ def _split_filing(file: _OpenFile) -> Iterator[Chunk]:
 
 
 def _split_json(file: _OpenFile) -> Iterator[Chunk]:
-    text = text_stream(file.head, file.stream, not file.depth, "utf_8")
+    text = file.text("utf_8")
     spans_lines = formats.named("json_values").spans_lines(text.head)
+    if file.options.records and (spans_lines or b"\n" not in text.head.strip()):
+        return formats.named("nested_json").split(text, file.stream, file.options)
     return formats.named("json_values" if spans_lines else "jsonl").split(text, file.options)
 
 
 def _split_text(file: _OpenFile) -> Iterator[Chunk]:
-    text = text_stream(file.head, file.stream, not file.depth, None)
-    is_table = suffix_of(file.name) in (".csv", ".tsv") or formats.named("delimited").is_table(text.head, file.options)
+    text = file.text(None)
+    is_table = suffix_of(file.name) in (".csv", ".tsv", ".xls") or formats.named("delimited").is_table(
+        text.head, file.options
+    )
     return formats.named("delimited" if is_table else "plain").split(text, file.options)

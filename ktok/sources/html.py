@@ -7,16 +7,28 @@ from ktok.sources.markup import unescape
 # Only HTML's own names count, so that `<당기말>` and `<PF 사업>` stay.
 _BLOCKS = "p|br|div|li|ul|ol|tr|table|h[1-6]|hr|blockquote|figure|figcaption|article|section|pre|dl|dt|dd"
 _INLINE = "a|b|i|u|s|em|strong|span|font|sup|sub|img|mark|small|center|tbody|thead|html|body|iframe"
-_ATTRIBUTES = r"""(?:\s+[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s<>]+)|\s+(?:nowrap|hidden|allowfullscreen))*\s*/?>"""
+_VALUE = r"""(?>"[^"]*+"(?=[\s/>])|'[^']*+'(?=[\s/>])|[^\s<>]++)"""
+_ATTRIBUTES = rf"(?:\s++[\w:-]++\s*+=\s*+{_VALUE}|\s++(?:nowrap|hidden|allowfullscreen)){{0,100}}\s*+/?>"
 _HTML = re.compile(
-    rf"<(script|style)\b.*?</\1\s*>|<!--.*?-->|</?(?:(?P<block>{_BLOCKS})|(?P<cell>td|th)|{_INLINE}){_ATTRIBUTES}",
-    re.IGNORECASE | re.DOTALL,
+    rf"<(?P<hiding>script\b|style\b|!--)|</?(?:(?P<block>{_BLOCKS})|(?P<cell>td|th)|{_INLINE}){_ATTRIBUTES}",
+    re.IGNORECASE,
 )
+_CLOSINGS = {"!--": re.compile("-->")} | {name: re.compile(rf"</{name}\s*>", re.I) for name in ("script", "style")}
 HTML_SIGN = re.compile(rb"</(?:b|p|a|i|em|strong|span|div|td)>|<br ?/?>|&(?:quot|amp|lt|gt|nbsp|apos|#\d+);", re.I)
 
 
 def strip_html(text: str) -> str:
-    return unescape(_HTML.sub(_separator, text))
+    parts, kept_from, place, closings = [], 0, 0, dict(_CLOSINGS)
+    while tag := _HTML.search(text, place):
+        place = tag.end()
+        if hiding := (tag["hiding"] or "").casefold():
+            if not (closing := closings[hiding].search(text, place) if hiding in closings else None):
+                closings.pop(hiding, None)  # It stays text. Searching again for each would take quadratic time.
+                continue
+            place = closing.end()
+        parts += [text[kept_from : tag.start()], _separator(tag)]
+        kept_from = place
+    return unescape("".join([*parts, text[kept_from:]]))
 
 
 def _separator(tag: re.Match[str]) -> str:

@@ -13,14 +13,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ktok.errors import UsageError, listing
-from ktok.format.names import COLLECTION_NAME, MANIFEST, collection_name_fault
+from ktok.format.names import COLLECTION_NAME, collection_name_fault
+from ktok.sources import folders
+from ktok.sources.folders import DATA_SUFFIXES, clean, unpacked_name
 from ktok.sources.objects import RecordSource
 
-PACKED_SUFFIXES = (".gz", ".xz", ".zst", ".zstd", ".bz2")
-DATA_SUFFIXES = (
-    *(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".parquet"),
-    *(".xml", ".html", ".htm", ".zip"),
-)
 STANDARD_INPUT = "-"
 
 
@@ -36,20 +33,6 @@ class InputFile:
     @property
     def is_stream(self) -> bool:
         return bool(self.in_memory) or self.shown == STANDARD_INPUT or not stat.S_ISREG(self.path.stat().st_mode)
-
-
-def unpacked_name(name: str) -> str:
-    stem, suffix = os.path.splitext(name)
-    return stem if suffix.lower() in PACKED_SUFFIXES else name
-
-
-def suffix_of(name: str) -> str:
-    return os.path.splitext(unpacked_name(name))[1].lower()
-
-
-def is_litter(name: str) -> bool:
-    """Hidden files, and those that Excel and macOS leave about."""
-    return any(part.startswith((".", "~$", "__MACOSX")) and part not in (".", "..") for part in name.split("/"))
 
 
 def split_name(typed: str) -> tuple[str | None, str]:
@@ -77,7 +60,7 @@ def default_output(typed: str | RecordSource) -> Path:
 
 def find_files(inputs: tuple[str | RecordSource, ...], note: Callable[[str], None]) -> list[InputFile]:
     files = [file for typed in inputs for file in _expand(typed, note)]
-    uses = Counter((os.path.abspath(file.path), file.collection) for file in files if not file.in_memory)
+    uses = Counter((os.path.realpath(file.path), file.collection) for file in files if not file.in_memory)
     if twice := [path for (path, _), count in uses.items() if count > 1]:
         raise UsageError(f"{listing(twice, 3)} is among the inputs twice, which would double its records.")
     # Files of one name get as much of their folders as tells them apart.
@@ -86,7 +69,7 @@ def find_files(inputs: tuple[str | RecordSource, ...], note: Callable[[str], Non
         paths.setdefault(file.name, set()).add(os.path.abspath(file.path))
     roots = {name: os.path.commonpath(list(found)) for name, found in paths.items() if len(found) > 1}
     return [
-        replace(file, name=_clean(os.path.relpath(file.path, roots[file.name]))) if file.name in roots else file
+        replace(file, name=clean(os.path.relpath(file.path, roots[file.name]))) if file.name in roots else file
         for file in files
     ]
 
@@ -111,10 +94,12 @@ def _expand(typed: str | RecordSource, note: Callable[[str], None]) -> Iterator[
         return
     collection, text = split_name(typed)
     if text == STANDARD_INPUT:
+        if sys.stdin is None:
+            raise UsageError("the input - is standard input, which is closed. Pipe the records in, or name a file.")
         yield InputFile(Path(text), text, "stdin", collection)
         return
     exists = os.path.exists(text)
-    matches = [text] if exists else sorted(glob.glob(text, recursive=True), key=_clean)
+    matches = [text] if exists else folders.matches_of(text, note)
     if not matches:
         raise UsageError(f"{text}: no such file or folder. Check the path; it is taken from {Path.cwd()}.")
     base = text if os.path.isdir(text) else os.path.dirname(os.path.abspath(text)) if exists else _fixed_part(text)
@@ -123,33 +108,17 @@ def _expand(typed: str | RecordSource, note: Callable[[str], None]) -> Iterator[
         for match in matches
         # `**` has already gone into every folder.
         if exists or "**" not in text or not os.path.isdir(match)
-        for path in (_walk(match, note) if os.path.isdir(match) else [match])
+        for path in (folders.files_in(match, note) if os.path.isdir(match) else [match])
     ]
     if not found:
         raise UsageError(f"{text} holds no file that ktok reads ({' '.join(DATA_SUFFIXES)}).")
-    for path in found:
-        yield InputFile(Path(path), path, _clean(os.path.relpath(path, base)), collection)
-
-
-def _walk(folder: str, note: Callable[[str], None]) -> list[str]:
-    def fail(error: OSError) -> None:
-        raise error
-
-    found: list[str] = []
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        is_dataset = MANIFEST in names and "tokenizer" in folders
-        folders[:] = [] if is_dataset else [name for name in folders if not is_litter(name)]
-        found += [os.path.join(parent, name) for name in names if not is_dataset and not is_litter(name)]
-    if others := sorted(os.path.relpath(path, folder) for path in found if suffix_of(path) not in DATA_SUFFIXES):
-        note(f"{folder}: passed over files of other kinds: {listing(others, 5)}")
-    return sorted((path for path in found if suffix_of(path) in DATA_SUFFIXES), key=_clean)
+    for path in folders.without_repeats(found, note):
+        name = ".".join(filter(None, (collection, folders.split_of(path)))) or None
+        if name and (fault := collection_name_fault(name)):
+            raise UsageError(f"{path}: {fault}")
+        yield InputFile(Path(path), path, clean(os.path.relpath(path, base)), name)
 
 
 def _fixed_part(pattern: str) -> str:
     """The folder before a glob's first wildcard."""
     return os.path.dirname(re.split(r"[*?[]", pattern)[0]) or "."
-
-
-def _clean(name: str) -> str:
-    """The same on every system, and always valid text."""
-    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))

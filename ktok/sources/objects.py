@@ -118,14 +118,11 @@ def _arrow_batches(records: Any) -> Iterable[Any] | None:
 def _write_arrow(batches: Iterable[Any], path: Path) -> None:
     import pyarrow
 
-    from ktok.sources.formats.arrow import BATCH_ROWS
-
     with path.open("wb") as file:
         writer = None
         for batch in batches:
             writer = writer or pyarrow.ipc.new_stream(file, batch.schema)
-            for start in range(0, len(batch), BATCH_ROWS):
-                writer.write_batch(batch.slice(start, BATCH_ROWS))
+            writer.write_batch(batch)
         if writer:
             writer.close()
 

@@ -1,26 +1,22 @@
 """The general reader: rows of any format and shape, one at a time, into a batch."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
 
-from ktok.batch import FIRST_SEGMENT, Batch, Coded, Records, Report, Texts
+from ktok.batch import Batch, Coded, Records, Report, Texts, first_segment_of
 from ktok.format.strings import Strings
 from ktok.sources import roles
 from ktok.sources.chunks import BadRecordError
 from ktok.sources.fields import MISSING, Fields, Row, fold
+from ktok.sources.texts import Text, TextPicker, encoded
 from ktok.sources.values import as_identifier, as_text
 
 FILING_COLUMNS = ("receipt_no", "report_name", "company_name")
 BIGKINDS_FIELD = "뉴스 식별자"
 BIGKINDS_LONGEST = 210  # It cuts at 200 characters, and adds dots.
 LISTED_FIELDS = 30
-
-
-class Text(NamedTuple):
-    field: int
-    content: bytes
-    section: str = ""
 
 
 class Record(NamedTuple):
@@ -38,7 +34,8 @@ class BatchBuilder:
         self._report = report
         self._reads_kinds = reads_kinds
         self._holds_filings = holds_filings
-        self._unmatched = set(fields.keep if holds_filings else fields.optional)
+        self._picker = TextPicker(fields, report)
+        self._unmatched = set(_fields_of_filings(fields) if holds_filings else fields.optional)
         self._records: list[Record] = []
         self._lines: list[int] = []
         self._siblings: list[int] = []
@@ -74,6 +71,11 @@ class BatchBuilder:
                 field=np.array([text.field for text in texts], np.int16),
                 content=Strings.of_encoded([text.content for text in texts]),
                 section=Coded.of(text.section for text in texts) if self._holds_filings else None,
+                element=np.array([text.element for text in texts], np.int32) if self._fields.pairs else None,
+                kept={
+                    name: Coded([text.kept.get(name) for text in texts], np.arange(len(texts), dtype=np.int32))
+                    for name in self._picker.passage_columns
+                },
             ),
             ("",) if self._holds_filings else tuple(name for name, _ in self._fields.texts),
             self._report,
@@ -83,59 +85,40 @@ class BatchBuilder:
         fields = self._fields
         if not self._report.fields_present:
             self._report.fields_present = [str(key) for key in row.values][:LISTED_FIELDS]
-        texts = [
-            Text(field, _encoded(content))
-            for field, names, flag in text_roles(fields)
-            for content in roles.pick_texts(row, names, flag)
-        ]
+        texts, kept_by_passage = self._picker.pick(row)
         if row.get(BIGKINDS_FIELD) is not MISSING and self._reads_cut_article(row):
             self._report.count("bigkinds")
         kind = roles.pick_kind(row, fields) if self._reads_kinds else None
         groups, id = roles.pick_groups(row, fields), roles.pick_id(row, fields)
-        return Record(texts, kind, groups, id, roles.pick_label(row, fields), self._pick_kept(row))
+        return Record(texts, kind, groups, id, roles.pick_label(row, fields), self._pick_kept(row, kept_by_passage))
 
     def _pick_filing(self, row: Row) -> Record:
         fields, values, texts = self._fields, row.values, []
-        if fields.pair:  # The sections are the second segments.
+        if "" in fields.pairs:  # The sections are the second segments.
             named = [as_text(value) for name in fields.text_fields if (value := row.get(name)) is not MISSING]
-            texts.append(Text(FIRST_SEGMENT, _encoded("\n".join(named or [as_text(values.get("report_name"))]))))
+            texts.append(Text(first_segment_of(0), encoded("\n".join(named or [as_text(values.get("report_name"))]))))
         passages, titles = values.get("passages") or [], values.get("sections") or []
         if len(passages) != len(titles) or not all(isinstance(text, str) for text in passages):
             raise BadRecordError("--map must leave a filing one string in passages for each of its sections.")
         texts += [
-            Text(0, _encoded(text), roles.normalized(as_text(title), fields)) for text, title in zip(passages, titles)
+            Text(0, encoded(text), section=roles.normalized(as_text(title), fields))
+            for text, title in zip(passages, titles)
         ]
         groups = roles.group_keys("corp_code", values.get("corp_code") or values.get("company_name"))
         own = {name: roles.normalized(as_text(values.get(name)), fields) for name in FILING_COLUMNS}
         kind = "dart" if self._reads_kinds else None
-        return Record(texts, kind, groups, as_identifier(values.get("id")), None, {**own, **self._pick_kept(row)})
+        return Record(texts, kind, groups, as_identifier(values.get("id")), None, {**own, **self._pick_kept(row, ())})
 
-    def _pick_kept(self, row: Row) -> dict[str, roles.Cell]:
-        kept: dict[str, roles.Cell] = {}
-        for name in self._fields.keep:
-            cell, is_odd_date = roles.pick_kept(row, name, self._fields)
-            self._report.count("odd_dates", is_odd_date)
-            if cell is not None:
-                kept[name] = cell
-        return kept
+    def _pick_kept(self, row: Row, by_passage: Container[str]) -> dict[str, roles.Cell]:
+        cells = {name: self._picker.kept(row, name) for name in self._fields.keep if name not in by_passage}
+        return {name: cell for name, cell in cells.items() if cell is not None}
 
     def _reads_cut_article(self, row: Row) -> bool:
         reads_article = any(not names or "본문" in map(fold, names) for _, names in self._fields.texts)
         return reads_article and len(as_text(row.get("본문"))) <= BIGKINDS_LONGEST
 
 
-def text_roles(fields: Fields) -> list[tuple[int, tuple[str, ...], str]]:
-    """For each text of a record: its `Texts.field`, the fields that it is read from, and the flag that names them."""
-    if fields.pair:
-        return [(FIRST_SEGMENT, fields.text_fields, "--text"), (0, (fields.pair,), "--pair")]
-    return [(number, names, "--text") for number, (_, names) in enumerate(fields.texts)]
-
-
-def _encoded(text: str) -> bytes:
-    try:
-        return text.encode()
-    except UnicodeEncodeError as error:
-        half = ord(text[error.start])
-        raise BadRecordError(
-            f"the text holds half of a character (the lone surrogate U+{half:X}). Remove it."
-        ) from None
+def _fields_of_filings(fields: Fields) -> list[str]:
+    """Those of the named fields that mean something for a filing. Its id, its group and its text are fixed."""
+    fixed = [name for name, own in ((fields.id, "id"), (fields.group, "corp_code")) if name and fold(name) == fold(own)]
+    return [*fields.keep, *fixed, *(name for name in fields.text_fields if fields.pairs or fold(name) == "passages")]

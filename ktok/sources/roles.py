@@ -7,12 +7,14 @@ from typing import Any
 
 from ktok.errors import listing
 from ktok.format.names import collection_name_fault
+from ktok.sources.advice import advise
 from ktok.sources.chunks import BadRecordError
 from ktok.sources.fields import DEFAULT_GROUP, DEFAULT_ID, DEFAULT_KIND, DEFAULT_TEXT, MISSING, Fields, Row, fold
-from ktok.sources.values import as_date, as_identifier, as_text, kind_of
+from ktok.sources.values import as_date, as_identifier, as_text, has_short_year, kind_of
 
 DATE_FIELDS = ("date", "일자")
 CODE_DIGITS = {fold("corp_code"): 8, "고유번호": 8, fold("stock_code"): 6, "종목코드": 6}
+_STOCK_CODE = re.compile(r"A?\d[0-9A-Z]{5}(?:\.K[SQ])?")
 
 Cell = str | int | float | None
 
@@ -22,7 +24,9 @@ def pick_texts(row: Row, names: tuple[str, ...], flag: str = "--text") -> list[s
     found = [(name, row.get(name)) for name in names] or [row.first(None, DEFAULT_TEXT)]
     texts: list[str] = []
     for name, value in found:
-        _collect(name, value, texts)
+        if (other := _collect(value, texts)) is not None:
+            advice = advise(row, flag, within=name if isinstance(other, dict) else "")
+            raise BadRecordError(f"the field {name} holds {kind_of(other)}, not text or a list of texts.\n{advice}")
     if not texts and all(value is MISSING for _, value in found):
         raise _missing(row, f"field {listing(names)}" if names else "text field", flag)
     return texts
@@ -51,8 +55,9 @@ def group_keys(name: str, value: Any) -> tuple[str, ...]:
     digits, keys = CODE_DIGITS.get(_last_part(name), 0), []
     for item in value if isinstance(value, list) else [value]:
         key = _single(name, item)
-        if digits and re.fullmatch(r"""[\d\s,;|'"\[\]]+""", key):  # A table's way to hold a list.
-            keys += [code.zfill(digits) for code in re.findall(r"\d+", key)]
+        codes = re.findall(r"""[^\s,;|'"\[\]]+""", key)  # A table's way to hold a list.
+        if digits and all(code.isdecimal() or _STOCK_CODE.fullmatch(code) for code in codes):
+            keys += [code.zfill(digits) if code.isdecimal() else code for code in codes]
         elif key:
             keys.append(key)
     return tuple(keys)
@@ -75,49 +80,56 @@ def pick_label(row: Row, fields: Fields) -> str | None:
     return alike[0]
 
 
-def pick_kept(row: Row, name: str, fields: Fields) -> tuple[Cell, bool]:
-    """The cell, and whether it is an unclear date that stays as written."""
+def pick_kept(row: Row, name: str, fields: Fields) -> tuple[Cell, str | None]:
+    """The cell and, if it is an unclear date that stays as written, the counter for that."""
     value, last_part = row.get(name), _last_part(name)
     if value is MISSING or value is None:
-        return None, False
-    if last_part in DATE_FIELDS:
+        return None, None
+    if is_date_field(name):
         date = as_date(value)
-        return (as_text(value), True) if date is None else (date, False)
+        if date is None:
+            return as_text(value), "short_years" if has_short_year(value) else "odd_dates"
+        return date, None
     if last_part in CODE_DIGITS and as_identifier(value).isdecimal():
-        return as_identifier(value).zfill(CODE_DIGITS[last_part]), False
+        return as_identifier(value).zfill(CODE_DIGITS[last_part]), None
     if _fits_64_bits(value):
-        return float(value) if isinstance(value, float) else value, False
-    return normalized(as_text(value), fields), False
+        return float(value) if isinstance(value, float) else value, None
+    return normalized(as_text(value), fields), None
+
+
+def is_date_field(name: str) -> bool:
+    return _last_part(name) in DATE_FIELDS
 
 
 def normalized(text: str, fields: Fields) -> str:
     return unicodedata.normalize("NFC", text) if fields.normalize else str(text)
 
 
-def _collect(name: str, value: Any, texts: list[str]) -> None:
-    if isinstance(value, str):
-        if value and not value.isspace():
-            texts.append(value)
-    elif isinstance(value, list):
-        for item in value:
-            _collect(name, item, texts)
-    elif value is not None and value is not MISSING:
-        remedy = f"Reach into it, as in --text {name}.text" if isinstance(value, dict) else "Name another"
-        raise BadRecordError(f"the field {name} holds {kind_of(value)}, not text or a list of texts. {remedy}.")
+def _collect(value: Any, texts: list[str]) -> Any:
+    """Returns the first thing in it that is no text, or None."""
+    if isinstance(value, list):
+        return next((other for item in value if (other := _collect(item, texts)) is not None), None)
+    if not isinstance(value, str):
+        return None if value is MISSING else value
+    if value and not value.isspace():
+        texts.append(value)
+    return None
 
 
 def _single(name: str, value: Any) -> str:
     if value is MISSING:
         return ""
     if isinstance(value, list | dict):
-        raise BadRecordError(f"the field {name} holds {kind_of(value)}, not a single value. Mend the record.")
+        raise BadRecordError(
+            f"the field {name} holds {kind_of(value)}, not a single value. Mend the record or, "
+            "if the field lies in a list of records, name that list with --records."
+        )
     return unicodedata.normalize("NFC", as_identifier(value))
 
 
 def _missing(row: Row, what: str, flag: str) -> BadRecordError:
-    strings = {key: value for key, value in row.values.items() if isinstance(value, str)}
-    example = max(strings, key=lambda key: len(strings[key])) if strings and flag != "--label" else "FIELD"
-    return BadRecordError(f"no {what}. It has: {listing(row.values)}.\nName one with {flag} {example}.")
+    advice = "Name one of those with --label." if flag == "--label" else advise(row, flag)
+    return BadRecordError(f"no {what}. It has: {listing(row.values)}.\n{advice}")
 
 
 def _last_part(name: str) -> str:

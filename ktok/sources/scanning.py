@@ -32,7 +32,8 @@ from ktok.sources.fields import (
     outer_names,
 )
 from ktok.sources.formats.jsonl import decode_strictly
-from ktok.sources.records import BIGKINDS_FIELD, LISTED_FIELDS, text_roles
+from ktok.sources.records import BIGKINDS_FIELD, LISTED_FIELDS
+from ktok.sources.texts import text_roles
 
 KERNELS = (jsonl.FIND_MEMBERS, jsonl.UNESCAPE_TEXTS, utf8.COUNT_FAULTS, ranges.NUMBER_DISTINCT)
 FIRST_ROOM = 1 << 17  # Rows of a kernel's output. It runs again with more if they fill up.
@@ -135,8 +136,10 @@ class _Scan:
 
     def _kept(self, name: str) -> Coded:
         picked = self._picked([name], partial(roles.pick_kept, name=name, fields=self._fields))
-        cells, are_odd_dates = zip(*picked.values)
-        self._report.count("odd_dates", np.array(are_odd_dates)[picked.codes].sum())
+        cells, counters = zip(*picked.values)
+        for counter, times in zip(counters, np.bincount(picked.codes).tolist()):
+            if counter:
+                self._report.count(counter, times)
         return Coded(list(cells), picked.codes)
 
     def _ids(self) -> Strings:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ktok.errors import BadFileError, counted, listing
+from ktok.sources.advice import as_typed, prose_size
 from ktok.sources.chunks import BadRecordError, SplitOptions
 from ktok.sources.fields import DEFAULT_TEXT, fold
 
@@ -21,16 +22,15 @@ def is_empty(cells: Sequence[str]) -> bool:
     return not any(cell and not cell.isspace() for cell in cells)
 
 
-def find_header(rows: list[list[str]], text_fields: tuple[str, ...]) -> Header | None:
-    """The row that names a text field. Fields that are numbers count columns from 1, and need no such row."""
+def find_header(rows: list[list[str]], text_fields: tuple[str, ...], width: int) -> Header | None:
+    """The row that names a text field. Fields that are numbers count columns from 1, up to `width`, and need none."""
     by_number = bool(text_fields) and all(name.isdecimal() for name in text_fields)
     wanted = {fold(name) for name in (DEFAULT_TEXT if by_number else text_fields or DEFAULT_TEXT)}
     filled = [number for number, row in enumerate(rows) if not is_empty(row)][:DEEPEST_HEADER]
     naming = [number for number in filled if any(fold(cell) in wanted for cell in rows[number])]
     if by_number:
-        width = max(map(len, rows), default=0)
-        names = tuple(str(column) for column in range(1, width + 1))
         has_header = bool(naming) and naming[0] == filled[0]
+        names = tuple(str(column + 1) for column in range(len(rows[filled[0]]) if has_header else width))
         return Header(names, filled[0] + 1 if has_header else 0, is_row=has_header)
     if not naming:
         return None
@@ -42,23 +42,36 @@ def find_header(rows: list[list[str]], text_fields: tuple[str, ...]) -> Header |
 def accept_header(header: Header | None, rows: list[list[str]], options: SplitOptions) -> Header:
     """Refuse a missing or ambiguous header, and say what is passed over."""
     if header is None:
-        widest = max(rows[:DEEPEST_HEADER], key=lambda row: sum(map(bool, row)))
-        wanted = listing(options.text_fields or DEFAULT_TEXT)
-        raise BadFileError(
-            f"no text field: no column is named {wanted}. It has: {listing(filter(None, widest))}.\n"
-            "Name one with --text NAME or, if the table has no header, by its number, as in --text 2.",
-            rows.index(widest),
-        )
+        raise _no_text_column(rows, options)
     folded = [fold(name) for name in header.names]
     for name in options.text_fields or DEFAULT_TEXT:
         if folded.count(fold(name)) > 1:
-            cause = f"two columns are named {name}. Rename one, or give the column's number, as in --text 2."
+            number = folded.index(fold(name)) + 1
+            cause = f"two columns are named {name}. Rename one, or give the column's number, as in --text {number}"
             raise BadFileError(cause, header.first_record - 1)
     if not header.is_row:
         options.note("columns are taken by number, so the first row is read as a record")
     elif above := [row for row in rows[: header.first_record - 1] if not is_empty(row)]:
         options.note(f"passed over {counted(len(above), 'row')} above the header: {listing(above[0][:1])}")
     return header
+
+
+def _no_text_column(rows: list[list[str]], options: SplitOptions) -> BadFileError:
+    def cells_named(row: list[str]) -> int:
+        filled = sum(map(bool, row))
+        return filled + 1 if filled and not row[0] else filled  # pandas leaves its index without a name.
+
+    header = max(rows[:DEEPEST_HEADER], key=cells_named)
+    line = rows.index(header)
+    columns = zip(header, *(row + [""] * len(header) for row in rows[line + 1 :]))
+    sizes = [sum(prose_size(name, cell) for cell in cells) for name, *cells in columns]
+    best = sizes.index(max(sizes))
+    by_name = f"with --text {as_typed(header[best])} or, if the table has no header, " if header[best].strip() else ""
+    return BadFileError(
+        f"no text field: no column is named {listing(options.text_fields or DEFAULT_TEXT)}. "
+        f"It has: {listing(filter(None, header))}.\nName one {by_name}by its number: --text {best + 1}",
+        line,
+    )
 
 
 def name_cells(header: tuple[str, ...], cells: list[str]) -> dict[str, str] | BadRecordError | None:

@@ -11,6 +11,7 @@ from ktok import serializing
 from ktok.batch import Batch
 from ktok.cache import Cache, key_of
 from ktok.code_digest import code_digest
+from ktok.executors.heartbeat import heartbeat
 from ktok.format.strings import Strings
 from ktok.libraries import library_versions
 from ktok.native.kernel import Kernel, MachineCode
@@ -44,9 +45,12 @@ class Step(Work, frozen=True):
 class Workspace:
     """Decides how fast steps run, and never what they give."""
 
-    def __init__(self, cache: Cache, jvm_heap: int, keeps_results: bool = True) -> None:
+    def __init__(
+        self, cache: Cache, jvm_heap: int, longest_text: int | None = None, keeps_results: bool = True
+    ) -> None:
         self.cache = cache
         self.jvm_heap = jvm_heap
+        self.longest_text = longest_text  # For a tokenizer's library, in bytes.
         self.keeps_results = keeps_results
         self.kernel_store = KernelStore(cache)
         self.may_compile = False  # Whether the corpus is large enough to wait for kernels.
@@ -63,7 +67,8 @@ class Workspace:
     def tool(self, name: str, make: Callable[[], Value]) -> Value:
         """Made once in a process, as an analyzer or a tokenizer should be."""
         if name not in self._tools:
-            self._tools[name] = make()
+            with heartbeat.watched(False):
+                self._tools[name] = make()
         return self._tools[name]
 
     def result(self, kind: str, key: str, type: type[Value], make: Callable[[], Value]) -> Value:

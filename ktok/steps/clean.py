@@ -7,7 +7,7 @@ import numpy as np
 import xxhash
 from msgspec.structs import replace
 
-from ktok.batch import FIRST_SEGMENT, Batch, Texts
+from ktok.batch import Batch, first_segment_of
 from ktok.format.strings import Strings
 from ktok.native import utf8
 from ktok.sources.html import HTML_SIGN, strip_html
@@ -65,15 +65,15 @@ class Join(Step, frozen=True):
 
     def apply(self, batch: Batch, workspace: Workspace) -> Batch:
         texts, content = batch.texts, batch.content
-        continues = np.append(False, (np.diff(texts.record) == 0) & (np.diff(texts.field) == 0))
+        continues = texts.continues_pair() & (np.diff(texts.field, prepend=texts.field[:1]) == 0)
         if self.only_first_segments:
-            continues &= texts.field == FIRST_SEGMENT
+            continues &= texts.is_first
         if batch.holds_filings or not continues.any():
             return batch
         data = np.insert(content.data, content.offsets[:-1][continues], ord("\n"))
         firsts = np.flatnonzero(~continues)
         offsets = np.append(content.offsets[firsts] + np.cumsum(continues)[firsts], len(data))
-        return replace(batch, texts=Texts(texts.record[firsts], texts.field[firsts], Strings(data, offsets)))
+        return replace(batch, texts=replace(replace(texts, content=None).take(firsts), content=Strings(data, offsets)))
 
 
 class CompletePairs(Step, frozen=True):
@@ -81,14 +81,14 @@ class CompletePairs(Step, frozen=True):
 
     def apply(self, batch: Batch, workspace: Workspace) -> Batch:
         texts, content = batch.texts, batch.content
-        ends_record = np.diff(texts.record, append=len(batch.records)) != 0
-        alone = np.flatnonzero(ends_record & (texts.field == FIRST_SEGMENT))
+        alone = np.flatnonzero(texts.is_first & ~np.append(texts.continues_pair()[1:], False)[: len(texts)])
         if batch.holds_filings or not len(alone):
             return batch
         after = alone + 1
         content = Strings(content.data, np.insert(content.offsets, after, content.offsets[after]))
-        records, fields = np.insert(texts.record, after, texts.record[alone]), np.insert(texts.field, after, 0)
-        return replace(batch, texts=Texts(records, fields, content))
+        doubled = replace(texts, content=None).take(np.insert(np.arange(len(texts)), after, alone))
+        fields = np.insert(texts.field, after, first_segment_of(texts.field[alone]))
+        return replace(batch, texts=replace(doubled, field=fields, content=content))
 
 
 class Fingerprint(Step, frozen=True):
@@ -102,7 +102,7 @@ class Fingerprint(Step, frozen=True):
 
 
 def _fingerprint(texts: list[tuple[int, str]], field_count: int) -> bytes:
-    words: dict[int, list[str]] = {field: [] for field in (FIRST_SEGMENT, *range(field_count))}
+    words: dict[int, list[str]] = {field: [] for field in range(-field_count, field_count)}
     for field, text in texts:
         words[field] += text.split()
     if not any(words.values()):

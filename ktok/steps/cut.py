@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from ktok.batch import FIRST_SEGMENT, Batch, Passages
+from ktok.batch import Batch, Passages
 from ktok.errors import UsageError
 from ktok.format.manifest import Template
 from ktok.format.names import names_of
@@ -19,6 +19,7 @@ class Shape(NamedTuple):
 
     max_length: int
     template: Template
+    is_pair: bool
 
     @property
     def room(self) -> int:
@@ -29,40 +30,46 @@ class Shape(NamedTuple):
 class Cut(Step, frozen=True):
     # By a collection's name, or a part of it. What all others get is under "".
     max_lengths: dict[str, int]
-    templates: dict[str, Template]
+    templates: dict[str, Template]  # A template with $B is among the next instead.
+    pair_templates: dict[str, Template]
+    paired: tuple[str, ...]  # The names of the texts that have --pair.
     overflow: str
     overlap: int
-    has_pairs: bool
+    counts_doubles: bool  # Of special tokens, where they may be typed.
 
-    def shape(self, names: list[str]) -> Shape:
-        """Of the collection with these names. Refuses a window that cannot work."""
-        shape = Shape(
-            next(self.max_lengths[name] for name in (*names, "") if name in self.max_lengths),
-            next(self.templates[name] for name in (*names, "") if name in self.templates),
-        )
+    def shape(self, kind: str | None, text_name: str) -> Shape:
+        """Of a collection. Refuses a window or a template that cannot work."""
+        names, is_pair = [*names_of(kind, text_name), ""], text_name in self.paired
+        max_length = next(self.max_lengths[name] for name in names if name in self.max_lengths)
+        chosen = next(name for name in names if name in self.templates or name in self.pair_templates)
+        if (template := (self.pair_templates if is_pair else self.templates).get(chosen)) is None:
+            has, needs = ("", "with") if is_pair else ("no ", "without")
+            raise UsageError(
+                f"{names[0]} has {has}--pair, so give it a template {needs} $B: --template '{names[0]}=...'"
+            )
+        shape = Shape(max_length, template, is_pair)
         sum_shown = f"--max-length {shape.max_length} less {len(shape.template.ids)} special tokens"
-        if shape.room < (2 if self.has_pairs else 1):
+        if shape.room < (2 if shape.is_pair else 1):
             raise UsageError(f"{sum_shown} leaves no room for text. Raise --max-length.")
-        window = shape.room - (shape.room // 2 if self.has_pairs else 0)
+        window = shape.room - (shape.room // 2 if shape.is_pair else 0)
         if self.overlap >= window:
             raise UsageError(
                 f"--overlap {self.overlap} must be smaller than the window, which holds {window} tokens "
-                f"({sum_shown}{', halved for --pair' if self.has_pairs else ''}). Lower it, or raise --max-length."
+                f"({sum_shown}{', halved for --pair' if shape.is_pair else ''}). Lower it, or raise --max-length."
             )
         return shape
 
     def apply(self, batch: Batch, workspace: Workspace) -> Batch:
         texts, all_counts = batch.texts, batch.token_counts
-        is_first = texts.field == FIRST_SEGMENT
-        first_of_record = np.zeros(len(batch.records), np.int64)
-        first_of_record[texts.record[is_first]] = all_counts[is_first]
-        chosen = np.flatnonzero(~is_first & (all_counts + first_of_record[texts.record] > 0))
-        counts, first_counts = all_counts[chosen], first_of_record[texts.record[chosen]]
+        all_first_counts = texts.from_first_segments(all_counts)
+        chosen = np.flatnonzero(~texts.is_first & (all_counts + all_first_counts > 0))
+        counts, first_counts = all_counts[chosen], all_first_counts[chosen]
 
-        shapes, collections = [self.shape(names_of(*c)) for c in batch.collections], batch.collection_of_texts()[chosen]
+        shapes = [self.shape(*collection) for collection in batch.collections]
+        collections = batch.collection_of_texts()[chosen]
         rooms = np.array([shape.room for shape in shapes], np.int64)[collections]
         specials = np.array([len(shape.template.ids) for shape in shapes], np.int64)[collections]
-        first_sizes = self._first_sizes(rooms, first_counts, counts) if self.has_pairs else first_counts
+        first_sizes = self._first_sizes(rooms, first_counts, counts) if self.paired else first_counts
         owners, starts, sizes = self._windows(batch, chosen, rooms - first_sizes, workspace)
 
         tokens_cut = np.zeros(len(texts), np.int64)
@@ -74,8 +81,12 @@ class Cut(Step, frozen=True):
             length=(sizes + (first_sizes + specials)[owners]).astype(np.int32),
             text_length=(counts + first_counts + specials)[owners],
         )
-        if self.has_pairs:
-            in_first_type = np.array([len(t.prefix) + t.middle_of_first_type for _, t in shapes], np.int64)[collections]
+        if self.counts_doubles:
+            batch = batch.with_counts(doubled_specials=_doubled_specials(batch, shapes))
+        if self.paired:
+            in_first_type = np.array([len(t.prefix) + t.middle_of_first_type for _, t, _ in shapes], np.int64)[
+                collections
+            ]
             passages = replace(
                 passages, first_size=first_sizes[owners], pair_start=(first_sizes + in_first_type)[owners]
             )
@@ -103,6 +114,17 @@ class Cut(Step, frozen=True):
             found, most = np.empty((3, most), np.int64), 2 * most
             total = cut(ranks, firsts, counts, rooms, self.overlap, Windows(*found))
         return Windows(*found[:, :total])
+
+
+def _doubled_specials(batch: Batch, shapes: list[Shape]) -> Array:
+    """For each text: whether it starts with the token that its template puts before it, or ends with that after it."""
+    assert batch.tokens is not None
+    bounds, doubled = offsets_of(batch.token_counts), np.zeros(len(batch.texts), np.int32)
+    for collection, (_, template, _) in enumerate(shapes):
+        texts = np.flatnonzero(batch.texts_of(collection, None) & (batch.token_counts > 0))
+        starts_with = np.isin(batch.tokens.id[bounds[texts]], template.prefix[-1:])
+        doubled[texts] = starts_with | np.isin(batch.tokens.id[bounds[texts + 1] - 1], template.suffix[:1])
+    return doubled
 
 
 def _full_windows(counts: Array, rooms: Array, overlap: int) -> Windows:

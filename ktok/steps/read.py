@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ktok.batch import FILTERED, REJECTED, Batch, Drop, Report
+from ktok.errors import BadFileError
 from ktok.executors.heartbeat import heartbeat
 from ktok.sources import mapping, scanning
 from ktok.sources.chunks import BadRecordError, Dialect, ReadOptions
@@ -10,6 +11,7 @@ from ktok.sources.fields import Fields, Row
 from ktok.sources.formats import read_chunk
 from ktok.sources.mapping import MapFunction, Values
 from ktok.sources.records import BatchBuilder
+from ktok.sources.texts import SeveralRecordsError
 from ktok.steps.base import KERNEL, LIBRARY, Work, Workspace
 
 JSON_LINES = Dialect("jsonl")
@@ -22,7 +24,8 @@ class Read(Work, frozen=True):
 
     def apply(self, dialect: Dialect, data: bytes, reads_kinds: bool, workspace: Workspace) -> Batch:
         batch = None
-        if dialect == JSON_LINES and not self.maps and (code := workspace.kernels(*scanning.KERNELS)):
+        is_plain = dialect == JSON_LINES and not self.maps and not self.options.records
+        if is_plain and (code := workspace.kernels(*scanning.KERNELS)):
             batch = scanning.scan_jsonl(data, self.fields, reads_kinds, self.options.max_record_bytes, code)
         workspace.paths["read"] = LIBRARY if batch is None else KERNEL
         return self._read_rows(dialect, data, reads_kinds, workspace) if batch is None else batch
@@ -43,6 +46,8 @@ class Read(Work, frozen=True):
                         builder.add(Row(row), line, sibling)
                     except BadRecordError as error:
                         report.drops.append(Drop(line, REJECTED, str(error)))
+                    except SeveralRecordsError as error:
+                        raise BadFileError(str(error), line) from None
         report.imports = dict(mapping.imported)
         return builder.finish()
 

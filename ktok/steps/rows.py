@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ktok.batch import FIRST_SEGMENT, Batch, Passages
+from ktok.batch import Batch, Passages
 from ktok.format.manifest import Template
 from ktok.format.tensors import Array, offsets_of, ranges
 from ktok.native.kernel import MachineCode
@@ -17,16 +17,13 @@ class PassageWriter:
         self._template = template
         self._copy_ranges = copy_ranges
         self._text_starts = offsets_of(batch.token_counts)
-        self._record_of_text = batch.texts.record
-        firsts = np.flatnonzero(batch.texts.field == FIRST_SEGMENT)
-        self._first_segment_starts = np.zeros(len(batch.records), np.int64)
-        self._first_segment_starts[batch.texts.record[firsts]] = self._text_starts[firsts]
+        self._first_segment_starts = batch.texts.from_first_segments(self._text_starts[:-1])
 
     def write(self, passages: Passages, target: Array, places: Array) -> None:
         """Each is `prefix A suffix`, or `prefix A middle B suffix` where A is a first segment."""
         places = _put(self._template.prefix, target, places)
         if passages.first_size is not None:
-            starts = self._first_segment_starts[self._record_of_text[passages.text]]
+            starts = self._first_segment_starts[passages.text]
             places = _put(self._template.middle, target, self._copy(starts, passages.first_size, target, places))
         starts = self._text_starts[passages.text] + passages.window_start
         _put(self._template.suffix, target, self._copy(starts, passages.window_size, target, places))

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ktok import serializing
 from ktok.batch import Batch, Tokens
 from ktok.cache import TOKENS
+from ktok.errors import BadFileError
 from ktok.format.strings import Strings
 from ktok.format.tensors import Array
 from ktok.native import sentences
@@ -21,7 +22,7 @@ from ktok.steps.searching import count_matches
 from ktok.tokenizing.cached import LIBRARIES, Encoders
 from ktok.tokenizing.kernel_encoder import KernelEncoder
 from ktok.tokenizing.sentences import cut_ranks
-from ktok.tokenizing.types import INNER_SPACE, Encoding
+from ktok.tokenizing.types import INNER_SPACE, Encoding, TextTooLongError
 
 UNKNOWN_WORDS_KEPT = 500  # For each collection of a chunk.
 LONGEST_UNKNOWN_WORD = 300  # Bytes that the report keeps of one.
@@ -67,7 +68,15 @@ class Tokenize(Step, frozen=True):
 
     def apply(self, batch: Batch, workspace: Workspace) -> Batch:
         key = key_on(self, batch.content)
-        found = workspace.result(TOKENS, key, TokenizedTexts, partial(self._tokenize, batch.content, workspace))
+        try:
+            found = workspace.result(TOKENS, key, TokenizedTexts, partial(self._tokenize, batch.content, workspace))
+        except TextTooLongError as error:
+            raise BadFileError(
+                f"{error.size:,} bytes of this text would go to the tokenizer's library at once, which needs about a "
+                f"hundred times that in memory. The limit is {workspace.longest_text:,}. Split the text into a list of "
+                "shorter ones, as --map can, or raise --max-record-bytes: the limit is a sixteenth of that.",
+                int(batch.records.line[batch.texts.record[error.number]]),
+            ) from None
         if found.unknown is not None:
             collections = batch.collection_of_texts()[found.unknown.texts]
             for collection in np.flatnonzero(np.bincount(collections)).tolist():
@@ -75,7 +84,9 @@ class Tokenize(Step, frozen=True):
         return with_tokens(batch, found, key)
 
     def _tokenize(self, content: Strings, workspace: Workspace) -> TokenizedTexts:
-        encoders = workspace.tool("encoders", lambda: Encoders(workspace.cache, self.definition_digest))
+        encoders = workspace.tool(
+            "encoders", lambda: Encoders(workspace.cache, self.definition_digest, workspace.longest_text)
+        )
         encoder = encoders.fastest(workspace.kernel_store, workspace.may_compile)
         workspace.paths["tokenize"] = KERNEL if isinstance(encoder, KernelEncoder) else LIBRARY
         texts, shortened_at = self._on_one_line(content) if self.of_morphemes else (content, np.empty(0, np.int64))

@@ -10,6 +10,7 @@ import msgspec
 from ktok import serializing
 from ktok.cache import KERNELS, TOKENIZERS, Cache, key_of
 from ktok.code_digest import code_digest
+from ktok.executors.heartbeat import heartbeat
 from ktok.executors.process import WorkerProcess
 from ktok.format.locks import locked
 from ktok.libraries import library_versions
@@ -32,12 +33,12 @@ class TokenizerRequest(NamedTuple):
     words: list[str] | None  # In place of those, the vocabulary that --build-vocab counted.
     of_morphemes: bool
     templates: list[str]
-    has_pairs: bool
+    has_pairs: bool | None  # None if only some collections have.
     allow_special: bool
 
     @property
     def key(self) -> str:
-        code = code_digest("ktok.tokenizing.resolving", "ktok.tokenizing.vocabulary")
+        code = code_digest("ktok.tokenizing.loading", "ktok.tokenizing.resolving", "ktok.tokenizing.vocabulary")
         return key_of(self._replace(name=""), code, library_versions(*LIBRARIES, "transformers"))
 
 
@@ -67,7 +68,7 @@ def load_tokenizer(cache: Cache, request: TokenizerRequest) -> CachedTokenizer:
     from ktok.tokenizing import loading, resolving, vocabulary
 
     if request.words is None:
-        source = loading.load(request.name)
+        source = loading.load(request.name, request.identity)
     else:
         source = vocabulary.word_tokenizer(request.words, request.of_morphemes)
     facts, definition, files = resolving.resolve(source, request.templates, request.has_pairs, request.allow_special)
@@ -99,7 +100,11 @@ def make_tables(cache: Cache, digest: str) -> None:
 class Encoders:
     """One process's encoders for a tokenizer. The kernel and the reference give the same results."""
 
-    def __init__(self, cache: Cache, digest: str, definition: Definition | None = None) -> None:
+    def __init__(
+        self, cache: Cache, digest: str, longest_text: int | None, definition: Definition | None = None
+    ) -> None:
+        """`longest_text` is the most bytes that the reference may be given at once."""
+        self._longest_text = longest_text
         self._cache = cache
         self._digest = digest
         self._definition: Callable[[], Definition] = lambda: definition or _definition(cache, digest)
@@ -108,7 +113,10 @@ class Encoders:
 
     @cached_property
     def reference(self) -> Reference:
-        return reference_for(self._definition())
+        with heartbeat.watched(False):
+            reference = reference_for(self._definition())
+        reference.longest_text = self._longest_text
+        return reference
 
     def fastest(self, kernels: KernelStore, may_compile: bool) -> Encoder:
         if self._kernel is None and are_enabled():
@@ -121,7 +129,7 @@ class Encoders:
         if self._tables is None:
             self._tables = find_tables(self._cache, self._digest)
         if self._tables is None and may_make:
-            with WorkerProcess() as process:
+            with heartbeat.watched(False), WorkerProcess() as process:
                 process.call(partial(make_tables, self._cache, self._digest))
             self._tables = find_tables(self._cache, self._digest)
         return self._tables or []

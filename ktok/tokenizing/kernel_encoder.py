@@ -10,7 +10,7 @@ from ktok.native.kernel import MachineCode
 from ktok.native.memo import new_memo
 from ktok.native.tokenizer.layout import DEFERRED, FROM, FULL, PLACE, TEXT, TO, UNKNOWNS, Output, Tables, new_scratch
 from ktok.native.utf8 import SPACE
-from ktok.tokenizing.types import Encoder, Encoding
+from ktok.tokenizing.types import Encoder, Encoding, TextTooLongError
 
 BYTES_PER_ID = 2  # A first guess at the room that the output needs. Pages that stay unwritten cost nothing.
 IDS_PER_NOTE = 8  # Likewise, for unknown tokens and deferred stretches.
@@ -39,7 +39,10 @@ class KernelEncoder:
 
     def _completed(self, found: Encoding, texts: Strings, deferred: Array) -> Encoding:
         stretches = Strings.cut_from(texts.data, deferred[:, FROM], deferred[:, TO])
-        rest = self._reference().encode(stretches, found.spans is not None)
+        try:
+            rest = self._reference().encode(stretches, found.spans is not None)
+        except TextTooLongError as error:
+            raise TextTooLongError(int(deferred[error.number, TEXT]), error.size) from None
         owners, places = deferred[:, TEXT], deferred[:, PLACE].repeat(rest.counts)
         shifts = (deferred[:, FROM] - stretches.offsets[:-1])[:, None]  # From a stretch's spans to its text's.
         np.add.at(found.counts, owners, rest.counts)

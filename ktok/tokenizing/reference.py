@@ -11,7 +11,7 @@ import numpy as np
 
 from ktok.format.strings import Strings, character_starts
 from ktok.format.tensors import Array
-from ktok.tokenizing.types import Definition, Encoding
+from ktok.tokenizing.types import Definition, Encoding, TextTooLongError
 
 # These bound the library's objects for each text and token, which are far larger than the ids.
 BATCH_CHARACTERS = 200_000
@@ -31,9 +31,13 @@ class _TextTokens(NamedTuple):
 class Reference(ABC):
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
+        self.longest_text: int | None = None  # In bytes.
         self._is_lost = cache(lambda character: self.loses(character, self.image(character)))
 
     def encode(self, texts: Strings, with_spans: bool = False) -> Encoding:
+        if self.longest_text and texts.sizes.max(initial=0) > self.longest_text:
+            number = int(np.argmax(texts.sizes > self.longest_text))
+            raise TextTooLongError(number, int(texts.sizes[number]))
         ids, spans, counts, dropped, unknown_spans, unknown_counts = [], [], [], [], [], []
         for batch in _batches(texts):
             tokens = list(self._encode(batch, with_spans))
@@ -137,6 +141,8 @@ class SentencePieceReference(Reference):
         self.processor = SentencePieceProcessor(model_proto=definition.model, num_threads=1)
 
     def normalize(self, text: str) -> str:
+        preprocessing = self.definition.preprocessing
+        text = preprocessing.apply(text) if preprocessing else text
         return self.processor.normalize(text).replace("▁", " ").removeprefix(" ")
 
     @property
@@ -144,7 +150,7 @@ class SentencePieceReference(Reference):
         return self.processor.vocab_size()
 
     def _encode(self, texts: list[str], with_spans: bool) -> Iterator[_TextTokens]:
-        controls, unknown_id = self.definition.matched_controls, self.definition.unknown_id
+        controls, unknown_id = self.definition.matched_tokens, self.definition.unknown_id
         for text in texts:
             ids, spans, position = [], [], 0
             for part in filter(None, self._added_tokens.split(text)):
@@ -152,16 +158,23 @@ class SentencePieceReference(Reference):
                     ids.append(controls[part])
                     spans.append((position, position + len(part)))
                 else:
-                    found = self.processor.encode_as_offset_mapping(part)
-                    ids += found["ids"]
-                    spans += [(position + start, position + end) for start, end in found["offsets"]]
+                    part_ids, part_spans = self._encode_part(part)
+                    ids += part_ids
+                    spans += [(position + start, position + end) for start, end in part_spans]
                 position += len(part)
             unknown_spans = [span for token, span in zip(ids, spans) if token == unknown_id]
             yield _TextTokens(ids, spans if with_spans else [], unknown_spans)
 
+    def _encode_part(self, text: str) -> tuple[list[int], list[Span]]:
+        preprocessing = self.definition.preprocessing
+        found = self.processor.encode_as_offset_mapping(preprocessing.apply(text) if preprocessing else text)
+        if preprocessing is None:
+            return found["ids"], found["offsets"]
+        return found["ids"], preprocessing.origins(text)[np.array(found["offsets"], np.int64)].tolist()
+
     @cached_property
     def _added_tokens(self) -> re.Pattern[str]:
-        return any_of(self.definition.matched_controls)
+        return any_of(self.definition.matched_tokens)
 
 
 def reference_for(definition: Definition) -> Reference:

@@ -6,46 +6,82 @@ from typing import Any
 
 import msgspec
 
-from ktok.tokenizing import sentencepiece_models, templates
-from ktok.tokenizing.loading import SENTENCEPIECE_REFERENCE, LibraryTokenizer
+from ktok.format.manifest import Template, TokenizerReport
+from ktok.tokenizing import templates
+from ktok.tokenizing.library_tokenizer import PREPROCESSING_KEY, SENTENCEPIECE_REFERENCE, LibraryTokenizer
 from ktok.tokenizing.tables.building import likely_kernel
 from ktok.tokenizing.types import Definition, TokenizerFacts
 
 
 def resolve(
-    tokenizer: LibraryTokenizer, template_texts: list[str], pair: bool, allow_special: bool
+    tokenizer: LibraryTokenizer, template_texts: list[str], has_pairs: bool | None, allow_special: bool
 ) -> tuple[TokenizerFacts, Definition, dict[str, bytes]]:
-    """The facts, the definition, and the files of `tokenizer/`. An empty text is the own template."""
+    """The facts, the definition, and the files of `tokenizer/`.
+
+    An empty text is the tokenizer's own template. `has_pairs` is None if only some collections have.
+    """
     backend = tokenizer.backend
-    parsed = {
-        text: templates.parse_template(backend, text, pair) if text else templates.own_template(backend, pair)
-        for text in template_texts
-    }
+    singles, pairs = _templates(tokenizer, template_texts, has_pairs)
     document = json.loads(backend.to_str())
+    report = _report(tokenizer, document["model"], bool(has_pairs))
     definition = _define(tokenizer, document, allow_special)
     if len(template_texts) == 1 and template_texts[0]:
-        [template] = parsed.values()
-        templates.install(backend, template, template if pair else None)
+        [template] = (singles | pairs).values()
+        templates.install(backend, template, template if pairs else None)
     facts = TokenizerFacts(
         digest=hashlib.sha256(msgspec.msgpack.encode(definition)).hexdigest(),
         vocab_size=max(backend.get_vocab().values()) + 1,
         special_ids={role: backend.token_to_id(token) for role, token in tokenizer.controls.items()},
-        control_tokens=() if allow_special else tuple(sorted(set(tokenizer.controls.values()))),
+        control_tokens=() if allow_special else tuple(tokenizer.control_tokens),
         model_type=document["model"]["type"],
         kernel_name="Unigram" if tokenizer.sentencepiece else likely_kernel(document),
-        templates=parsed,
+        templates=singles,
+        pair_templates=pairs,
         notes=tokenizer.notes,
+        report=report,
     )
     return facts, definition, _saved_files(tokenizer)
 
 
+def _templates(
+    tokenizer: LibraryTokenizer, texts: list[str], has_pairs: bool | None
+) -> tuple[dict[str, Template], dict[str, Template]]:
+    """Those for single texts and those for pairs, by their text."""
+    found: dict[bool, dict[str, Template]] = {False: {}, True: {}}
+    for text in texts:
+        if text:
+            is_pair = "$B" in text if has_pairs is None else has_pairs
+            found[is_pair][text] = templates.parse_template(tokenizer, text, is_pair)
+            continue
+        for is_pair in (False, True) if has_pairs is None else (has_pairs,):
+            found[is_pair][text] = templates.own_template(tokenizer, is_pair)
+    return found[False], found[True]
+
+
+def _report(tokenizer: LibraryTokenizer, model: dict[str, Any], has_pairs: bool) -> TokenizerReport:
+    normalizer, prefix = tokenizer.backend.normalizer, model.get("continuing_subword_prefix")
+    lacks_pieces = model["type"] == "WordPiece" and not any(token.startswith(prefix) for token in model["vocab"])
+    return TokenizerReport(
+        warnings=tokenizer.warnings,
+        has_only_words=lacks_pieces or model["type"] == "WordLevel",
+        splits_syllables=normalizer is not None and "한" not in normalizer.normalize_str("한"),
+        template_example=templates.example(tokenizer.controls, has_pairs),
+    )
+
+
 def _define(tokenizer: LibraryTokenizer, document: dict[str, Any], allow_special: bool) -> Definition:
-    model = document["model"]
-    unknown = tokenizer.backend.token_to_id(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")
-    controls = {token: tokenizer.backend.token_to_id(token) for token in sorted(tokenizer.controls.values())}
+    backend, model = tokenizer.backend, document["model"]
+    unknown = backend.token_to_id(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")
+    controls = {
+        token: number for token in tokenizer.control_tokens if (number := backend.token_to_id(token)) is not None
+    }
     if tokenizer.sentencepiece:
+        from ktok.tokenizing import sentencepiece_models  # Only SentencePiece needs protobuf.
+
+        own = sentencepiece_models.user_defined(tokenizer.sentencepiece) | controls.keys()
+        added = {token["content"]: token["id"] for token in document["added_tokens"] if token["content"] not in own}
         raw = sentencepiece_models.without_matching(tokenizer.sentencepiece, set(controls))
-        return Definition(raw, True, unknown, controls if allow_special else {})
+        return Definition(raw, True, unknown, added | (controls if allow_special else {}), tokenizer.preprocessing)
     document |= {"post_processor": None, "decoder": None}
     if model["type"] == "BPE":
         model["dropout"] = None
@@ -76,11 +112,14 @@ def _hide(document: dict[str, Any], controls: dict[str, int]) -> None:
 def _saved_files(tokenizer: LibraryTokenizer) -> dict[str, bytes]:
     token_types = ["token_type_ids"] if tokenizer.has_token_types else []
     # The generic class takes tokenizer.json as it is. A model's own class would rebuild the pipeline.
-    config = {
+    config: dict[str, Any] = {
         "tokenizer_class": "PreTrainedTokenizerFast",
         "model_input_names": ["input_ids", *token_types, "attention_mask"],
         **{f"{role}_token": token for role, token in tokenizer.controls.items()},
+        **tokenizer.settings,
     }
+    if tokenizer.preprocessing:
+        config[PREPROCESSING_KEY] = tokenizer.preprocessing._asdict()
     files = {
         "tokenizer.json": tokenizer.backend.to_str().encode(),
         "tokenizer_config.json": json.dumps(config, ensure_ascii=False, indent=1).encode(),

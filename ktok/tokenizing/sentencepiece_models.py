@@ -1,7 +1,14 @@
 """SentencePiece models: give them a vocab.txt's ids, and convert them to a form that can be saved."""
 
+import re
+import sys
+import unicodedata
+
 from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
+
+from ktok.tokenizing.library_tokenizer import LibraryTokenizer
+from ktok.tokenizing.preprocessing import DOUBLED_QUOTES, Preprocessing
 
 Piece = ModelProto.SentencePiece
 MARK = "▁"
@@ -29,6 +36,11 @@ def bert_style(raw: bytes, vocabulary: list[str] | None) -> bytes | None:
     return ordered.SerializeToString()
 
 
+def user_defined(raw: bytes) -> set[str]:
+    """The pieces that SentencePiece itself keeps whole."""
+    return {piece.piece for piece in ModelProto.FromString(raw).pieces if piece.type == Piece.USER_DEFINED}
+
+
 def without_matching(raw: bytes, controls: set[str]) -> bytes:
     """The same model, in which typed control tokens stay text."""
     model = ModelProto.FromString(raw)
@@ -38,7 +50,38 @@ def without_matching(raw: bytes, controls: set[str]) -> bytes:
     return model.SerializeToString()
 
 
-def convert(raw: bytes) -> Tokenizer:
+def as_library_tokenizer(raw: bytes, preprocessing: Preprocessing | None) -> LibraryTokenizer:
+    backend = _convert(raw)
+    if preprocessing:
+        _check_for_preprocessing(ModelProto.FromString(raw))
+        own = [] if backend.normalizer is None else [backend.normalizer]
+        backend.normalizer = normalizers.Sequence(_as_normalizers(preprocessing) + own)
+    tokenizer = LibraryTokenizer.with_named_controls(backend).with_bert_template()
+    tokenizer.sentencepiece, tokenizer.preprocessing = raw, preprocessing
+    return tokenizer
+
+
+def _check_for_preprocessing(model: ModelProto) -> None:
+    """KoBERT's classes also fold spaces and split pieces such as `1,`. For its own model neither changes anything."""
+    if not model.normalizer_spec.remove_extra_whitespaces or any(re.search(r"\d,$", p.piece) for p in model.pieces):
+        raise ValueError(
+            "its config is KoBERT's, but that class treats this SentencePiece model in ways that ktok does not follow. "
+            "For plain SentencePiece, give a folder without the tokenizer_config.json."
+        )
+
+
+def _as_normalizers(preprocessing: Preprocessing) -> list[normalizers.Normalizer]:
+    steps = [normalizers.Replace(quotes, '"') for quotes in DOUBLED_QUOTES]
+    if preprocessing.remove_space:
+        steps.append(normalizers.Replace(Regex(r"[\s\x1c-\x1f]"), " "))
+    if not preprocessing.keep_accents:
+        marks = "".join(filter(unicodedata.combining, map(chr, range(sys.maxunicode + 1))))
+        # SentencePiece composes Hangul again, which the library's copy of its rules does not.
+        steps += [normalizers.NFKD(), normalizers.Replace(Regex(f"[{marks}]"), ""), normalizers.NFC()]
+    return [*steps, normalizers.Lowercase()] if preprocessing.do_lower_case else steps
+
+
+def _convert(raw: bytes) -> Tokenizer:
     """The nearest `tokenizers` pipeline. It is what gets saved; builds use SentencePiece itself."""
     model = ModelProto.FromString(raw)
     spec = model.normalizer_spec

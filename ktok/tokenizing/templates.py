@@ -7,6 +7,7 @@ from tokenizers import Tokenizer, processors
 
 from ktok.errors import UsageError
 from ktok.format.manifest import Template
+from ktok.tokenizing.library_tokenizer import LibraryTokenizer
 
 # Any text would do. One with Hangul, a letter and a digit gives a token under every vocabulary.
 PROBE = "가 a 1"
@@ -15,7 +16,15 @@ PROBE = "가 a 1"
 Slot = tuple[int | str, int]
 
 
-def own_template(backend: Tokenizer, pair: bool) -> Template:
+def example(controls: dict[str, str], pair: bool) -> str:
+    """A template that works with these tokens."""
+    roles = ("cls", "sep") if {"cls", "sep"} <= controls.keys() else ("bos", "eos")
+    start, end = (controls.get(role) for role in roles)
+    return " ".join(filter(None, [start if start != end else None, "$A", end, *(("$B", end) if pair else ())]))
+
+
+def own_template(tokenizer: LibraryTokenizer, pair: bool) -> Template:
+    backend = tokenizer.backend
     count = len(backend.encode(PROBE, add_special_tokens=False))
     encoding = backend.encode(PROBE, PROBE if pair else None)
     slots: list[Slot] = []
@@ -27,10 +36,11 @@ def own_template(backend: Tokenizer, pair: bool) -> Template:
         if seen % count == 0:
             slots.append(("$B" if seen else "$A", kind))
         seen += 1
-    return _assemble(slots, pair, "the tokenizer's own template")
+    return _assemble(slots, pair, "the tokenizer's own template", example(tokenizer.controls, pair))
 
 
-def parse_template(backend: Tokenizer, text: str, pair: bool) -> Template:
+def parse_template(tokenizer: LibraryTokenizer, text: str, pair: bool) -> Template:
+    backend, working = tokenizer.backend, example(tokenizer.controls, pair)
     slots: list[Slot] = []
     kind = 0
     for word in text.split():
@@ -42,10 +52,10 @@ def parse_template(backend: Tokenizer, text: str, pair: bool) -> Template:
         if slot is None:
             raise UsageError(
                 f"--template {text!r}: {word} is not a token of this tokenizer. "
-                "Put spaces between the tokens, as in '<s> $A </s>'."
+                f"Put spaces between the tokens, as in '{working}'."
             )
         slots.append((slot, kind))
-    return _assemble(slots, pair, f"--template {text!r}")
+    return _assemble(slots, pair, f"--template {text!r}", working)
 
 
 def install(backend: Tokenizer, single: Template, pair: Template | None) -> None:
@@ -67,12 +77,11 @@ def install(backend: Tokenizer, single: Template, pair: Template | None) -> None
     )
 
 
-def _assemble(slots: list[Slot], pair: bool, origin: str) -> Template:
+def _assemble(slots: list[Slot], pair: bool, origin: str, working: str) -> Template:
     items = [item for item, _ in slots]
     if [item for item in items if isinstance(item, str)] != (["$A", "$B"] if pair else ["$A"]):
-        wanted = "$A and then $B, as in '[CLS] $A [SEP] $B [SEP]'" if pair else "one $A, as in '<s> $A </s>'"
         raise UsageError(
-            f"{origin} must have {wanted}. $B goes with --pair. "
+            f"{origin} must have {'$A and then $B' if pair else 'one $A'}, as in '{working}'. $B goes with --pair. "
             "Use single quotes, and $$A in a Makefile, so that the shell leaves $A alone."
         )
     first = items.index("$A")

@@ -4,9 +4,10 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-from ktok.format.manifest import Template
+from ktok.format.manifest import Template, TokenizerReport
 from ktok.format.strings import Strings
 from ktok.format.tensors import Array
+from ktok.tokenizing.preprocessing import Preprocessing
 
 # Stands for a space inside a morpheme, so that a word-level vocabulary keeps the morpheme whole.
 INNER_SPACE = "\u00a0"
@@ -20,7 +21,8 @@ class Definition(msgspec.Struct, frozen=True):
     model: bytes
     is_sentencepiece: bool
     unknown_id: int | None
-    matched_controls: dict[str, int]
+    matched_tokens: dict[str, int]  # Under SentencePiece: those that are found in the text before it runs.
+    preprocessing: Preprocessing | None = None
 
 
 class TokenizerFacts(msgspec.Struct, frozen=True):
@@ -33,7 +35,9 @@ class TokenizerFacts(msgspec.Struct, frozen=True):
     model_type: str
     kernel_name: str | None  # Of the one that would serve, so that it may be compiled before its tables are made.
     templates: dict[str, Template]  # By their text. The tokenizer's own is under "".
+    pair_templates: dict[str, Template]
     notes: list[str]
+    report: TokenizerReport
 
     @property
     def pad_id(self) -> int:
@@ -53,6 +57,15 @@ class Encoding(NamedTuple):
     unknown_texts: Array  # For each unknown token, in any order: the number of its text,
     unknown_spans: Array  # and what it stands for.
     spans: Array | None  # For each id, if they were asked for: the library's offsets, before any post-processor.
+
+
+class TextTooLongError(Exception):
+    """For a library, which needs about a hundred times a text's size."""
+
+    def __init__(self, number: int, size: int) -> None:
+        super().__init__(number, size)
+        self.number = number
+        self.size = size
 
 
 class Encoder(Protocol):

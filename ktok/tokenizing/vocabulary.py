@@ -2,7 +2,7 @@
 
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
-from ktok.tokenizing.loading import LibraryTokenizer
+from ktok.tokenizing.library_tokenizer import LibraryTokenizer
 from ktok.tokenizing.types import INNER_SPACE, MORPHEME_SEPARATOR, WORD_LEVEL_CONTROLS
 
 

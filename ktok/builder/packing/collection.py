@@ -10,7 +10,7 @@ from ktok.builder.plan import PlacedBatch
 from ktok.builder.settings import Settings
 from ktok.builder.tasks import ChunkPart
 from ktok.format.manifest import CollectionInfo, CollectionReport, ColumnInfo
-from ktok.format.names import COLUMNS, INDEX
+from ktok.format.names import COLUMNS, INDEX, names_of
 from ktok.format.publishing import Staging
 from ktok.format.tensors import Array, Tensor, serialize
 from ktok.steps.cut import Cut
@@ -22,18 +22,18 @@ UNKNOWN_WORDS_LISTED = 50
 class CollectionWriter:
     def __init__(
         self,
-        names: list[str],
-        record_set: str,
+        kind: str | None,
+        text_name: str,
         settings: Settings,
         cut: Cut,
         pad: Array,
         staging: Staging,
         queue: ShardQueue,
     ) -> None:
-        self.names = names
-        self.record_set = record_set
+        self.names = names = names_of(kind, text_name)
+        self.record_set = kind or "default"
         self._staging = staging
-        self._shape = cut.shape(names)
+        self._shape = cut.shape(kind, text_name)
         is_packed = settings.layout == "packed"
         self.layout = ShardLayout(queue, names[0], cut, self._shape, settings.rows_per_shard, is_packed, pad)
         self._index = {
@@ -43,16 +43,17 @@ class CollectionWriter:
         }
         self._index["record_offsets"].extend([0])
         # Each has the name of a column of `Passages`.
-        own = ("window_start", "text_length", "pair_start") if cut.has_pairs else ("window_start", "text_length")
+        own = ("window_start", "text_length", "pair_start") if self._shape.is_pair else ("window_start", "text_length")
         self._numbers = {name: NumberColumn(staging.scratch) for name in own}
         self._sections: CellColumn | None = None
+        self._kept: dict[str, CellColumn] = {}
         self._records = self._passages = self._tokens = 0
         self._counts = Counter[str]()
         self._unknown_words = Counter[str]()
 
     @property
     def column_names(self) -> set[str]:
-        return {*self._numbers, "section"} if self._sections else set(self._numbers)
+        return {*self._numbers, *self._kept, *(["section"] if self._sections else [])}
 
     def add(self, placed: PlacedBatch, collection: int, records: Array, kept: Array | None) -> None:
         """`records` are the rows of those that it gains. `kept` is a mask over all the batch's, or None for all."""
@@ -63,11 +64,15 @@ class CollectionWriter:
         self._index["offsets"].extend(self.layout.add(part, passages.length))
         self._index["lengths"].extend(passages.length)
         self._index["record_offsets"].extend(self._passages + np.cumsum(per_record))
-        for name, column in self._numbers.items():
-            column.extend(getattr(passages, name))
+        for name, numbers in self._numbers.items():
+            numbers.extend(getattr(passages, name))
         if batch.texts.section is not None:
             self._sections = self._sections or CellColumn(self._staging.scratch)
             self._sections.extend(batch.texts.section.take(passages.text), self._passages)
+        for name, column in batch.texts.kept.items():
+            cells = column.take(passages.text)
+            if any(cell is not None for cell in cells.values):
+                self._kept.setdefault(name, CellColumn(self._staging.scratch)).extend(cells, self._passages)
         self._records += len(records)
         self._passages += len(passages)
         self._tokens += int(passages.length.sum())
@@ -89,6 +94,9 @@ class CollectionWriter:
         if self._sections:
             self._sections.fill_to(self._passages)
             own["section"] = "string", self._sections.tensors("section", "string")
+        for name, kept in sorted(self._kept.items()):
+            kept.fill_to(self._passages)
+            own[name] = kept.type, kept.tensors(name, kept.type)
         columns = record_columns | own
         tensors = {name: tensor for _, parts in columns.values() for name, tensor in parts.items()}
         self._staging.write(f"{self.names[0]}/{COLUMNS}", serialize(tensors))

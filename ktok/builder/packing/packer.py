@@ -1,8 +1,6 @@
 """Send each batch's records to their collections, and write what belongs to the whole dataset."""
 
 import json
-from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +9,7 @@ from ktok.batch import FILTERED, REJECTED, Batch, Records
 from ktok.builder.packing.collection import CollectionWriter
 from ktok.builder.packing.groups import Groups
 from ktok.builder.packing.labels import Labels
+from ktok.builder.packing.notices import Notices
 from ktok.builder.packing.records import RecordSet
 from ktok.builder.packing.selection import Rejects, Selection, records_by_kind
 from ktok.builder.packing.shards import ShardQueue
@@ -52,21 +51,14 @@ class Packer:
         self._sets: dict[str, RecordSet] = {}
         self._writers: dict[str, CollectionWriter] = {}
         self._lists = {name: Spill(staging.scratch) for name in (REJECTS, DUPLICATES)}
-        self._counts = Counter[str]()
-        self._fields_present: set[str] = set()
-        self._fields_matched: set[str] = set()
-        self._section_titles: set[str] = set()
+        self._notices = Notices()
 
     def add(self, placed: PlacedBatch) -> None:
         place, _, batch = placed
         report = batch.report
         for line, _, cause in self._rejects.admit(place, report):
             self._list(REJECTS, place, line, cause=cause.replace("\n", " "))
-        self._counts.update(report.counts)
-        self._counts.update(drop.reason for drop in report.drops)
-        self._fields_present.update(filter(None, report.fields_present))
-        self._fields_matched |= report.fields_matched
-        self._section_titles |= report.section_titles
+        self._notices.add(placed)
 
         collection = 0  # Its number in `batch.collections`.
         for kind, rows, records in records_by_kind(batch):
@@ -103,8 +95,10 @@ class Packer:
             return UnmatchedNames(len(names), names[:NAMES_LISTED])
 
         report = BuildReport(
-            **self._counts,
-            section_titles=sorted(self._section_titles)[:TITLES_LISTED],
+            **self._notices.counts,
+            section_titles=sorted(self._notices.section_titles)[:TITLES_LISTED],
+            wrapping_lists=sorted(self._notices.wrapping_lists)[:NAMES_LISTED],
+            tokenizer=self._tokenizer.report,
             unknown_companies=names_that_are("unknown"),
             ambiguous_companies=names_that_are("ambiguous"),
             collections={name: writer.report() for name, writer in writers.items()},
@@ -123,12 +117,14 @@ class Packer:
         set_name, is_labelled = kind or "default", batch.records.label is not None
         collections = [names_of(kind, text_name) for text_name in batch.text_names]
         if set_name not in self._sets:
-            self._sets[set_name] = RecordSet(self._staging.scratch, self._groups, self._labels, is_labelled)
+            self._sets[set_name] = RecordSet(
+                self._staging.scratch, self._groups, self._labels, is_labelled, bool(self._settings.records)
+            )
             pad = np.array([self._tokenizer.pad_id], self._tokenizer.id_type)
-            for names in collections:
+            for text_name, names in zip(batch.text_names, collections):
                 self._check_new(names[0], at)
                 self._writers[names[0]] = CollectionWriter(
-                    names, set_name, self._settings, self._cut, pad, self._staging, self._shards
+                    kind, text_name, self._settings, self._cut, pad, self._staging, self._shards
                 )
         elif is_labelled != self._sets[set_name].is_labelled or any(n[0] not in self._writers for n in collections):
             raise KtokError(
@@ -151,7 +147,11 @@ class Packer:
         """A name that matched nothing is a mistake, and would otherwise pass in silence."""
         s = self._settings
         if not self._writers:
-            causes = [f"{self._counts[reason]:,} {reason}" for reason in (REJECTED, FILTERED) if self._counts[reason]]
+            causes = [
+                f"{self._notices.counts[reason]:,} {reason}"
+                for reason in (REJECTED, FILTERED)
+                if self._notices.counts[reason]
+            ]
             raise KtokError(f"no record was found in {listing(s.inputs, 5)} ({listing(causes or ['it is empty'])}).")
         known = {"", *(name for writer in self._writers.values() for name in writer.names)}
         for setting in ("max_length", "template"):
@@ -159,22 +159,14 @@ class Packer:
                 raise UsageError(
                     f"{flag_of(setting)} names {listing(unknown)}, but the collections are {listing(self._writers)}."
                 )
-        named: dict[str, Sequence[str | None]] = {"keep": s.keep}
-        if self._fields_present:  # Filings alone have no others to name.
-            texts = [field for fields in s.text.values() for field in fields]
-            named = {"id": [s.id], "group": [s.group], "kind": [s.kind], "keep": s.keep, "text": texts}
-        for setting, fields in named.items():
-            for field in fields:
-                if field and field not in self._fields_matched:
-                    present = listing(sorted(self._fields_present))
-                    raise UsageError(f"{flag_of(setting)} {field}: no record has that field. They have: {present}.")
+        self._notices.check_fields(s)
 
     def _list(self, file: str, place: Place, line: int, **details: Any) -> None:
         self._lists[file].append(_json_line({"input": place.name, "line": place.line + line, **details}))
 
     def _list_repeats(self, place: Place, set_name: str, records: Records, selection: Selection) -> None:
         for row in np.flatnonzero(~selection.kept).tolist():
-            self._counts["duplicates"] += 1
+            self._notices.counts["duplicates"] += 1
             line, id, first = int(records.line[row]), records.id[row] or None, int(selection.numbers[row])
             self._list(DUPLICATES, place, line, id=id, record_set=set_name, repeats_record=first)
 

@@ -17,7 +17,10 @@ from ktok.format.tensors import Array, offsets_of
 
 
 class RecordSet:
-    def __init__(self, scratch: Path, groups: Groups, labels: Labels, is_labelled: bool) -> None:
+    def __init__(self, scratch: Path, groups: Groups, labels: Labels, is_labelled: bool, shares_lines: bool) -> None:
+        """`shares_lines` says that a line may hold any number of records, as under --records."""
+        self._shares_lines = shares_lines
+        self._last_origin, self._last_sibling = "", 0
         self._scratch = scratch
         self._groups = groups
         self._labels = labels
@@ -45,7 +48,8 @@ class RecordSet:
         records = records if selection.kept.all() else records.take(np.flatnonzero(selection.kept))
         origins = _origins(place, records.line)
         self._strings["origin"].extend(origins)
-        self._strings["id"].extend(_ids(records, origins))
+        siblings = self._siblings(origins) if self._shares_lines else records.sibling
+        self._strings["id"].extend(_ids(records, origins, siblings))
         if self._label_column and records.label is not None:
             self._label_column.extend(records.label, start)
         for name in filled:
@@ -53,6 +57,15 @@ class RecordSet:
                 self._kept[name] = CellColumn(self._scratch)
             self._kept[name].extend(records.kept[name], start)
         return selection
+
+    def _siblings(self, origins: Strings) -> Array:
+        """From 1 among the records of each line, which may go on from one chunk to the next."""
+        numbers = []
+        for origin in origins:
+            self._last_sibling = self._last_sibling + 1 if origin == self._last_origin else 1
+            self._last_origin = origin
+            numbers.append(self._last_sibling)
+        return np.array(numbers, np.int64)
 
     def columns(self, taken: Container[str]) -> Columns:
         """A kept field whose name ktok uses for a column of its own gets `kept_` before it."""
@@ -89,11 +102,10 @@ def _origins(place: Place, lines: Array) -> Strings:
     return Strings(np.concatenate(blocks), offsets_of(sizes))
 
 
-def _ids(records: Records, origins: Strings) -> Strings:
-    """A record with no id has its origin for one, with `#2` after it if it is the second that --map made there."""
-    if records.sibling is not None:
-        siblings = records.sibling.tolist()
-        origins = Strings.of(f"{origin}#{n}" if n else origin for origin, n in zip(origins, siblings))
+def _ids(records: Records, origins: Strings, siblings: Array | None) -> Strings:
+    """A record with no id has its origin for one, with `#2` after it if it is the second made there."""
+    if siblings is not None:
+        origins = Strings.of(f"{origin}#{n}" if n else origin for origin, n in zip(origins, siblings.tolist()))
     missing = np.flatnonzero(records.id.sizes == 0)
     if len(missing) == len(records):
         return origins

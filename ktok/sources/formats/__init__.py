@@ -9,6 +9,10 @@ from typing import Any
 
 from ktok.batch import Report
 from ktok.sources.chunks import REFUSED, BadRecordError, Dialect, ReadOptions, Rows
+from ktok.sources.fields import MISSING, Row
+from ktok.sources.nesting import RecordPath
+
+ROWS_MAY_NEST = ("jsonl", "arrow")  # Here --records is applied to the rows. `nested_json` applies it by itself.
 
 
 def named(name: str) -> Any:
@@ -17,6 +21,17 @@ def named(name: str) -> Any:
 
 
 def read_chunk(dialect: Dialect, data: bytes, options: ReadOptions) -> Rows:
-    if dialect == REFUSED:
+    if dialect.format == REFUSED.format:
         return Rows([(0, BadRecordError(data.decode()))], Report(lines=1))
-    return named(dialect.format).read(dialect, data, options)
+    found: Rows = named(dialect.format).read(dialect, data, options)
+    if options.records and dialect.format in ROWS_MAY_NEST:
+        path = RecordPath(*options.records)
+        found.rows = [
+            (line, record)
+            for line, row in found.rows
+            for record in (path.records_in(row) if isinstance(row, dict) else [row])
+        ]
+    for _, row in found.rows if dialect.partition else ():
+        if isinstance(row, dict):
+            row |= {name: value for name, value in dialect.partition if Row(row).get(name) is MISSING}
+    return found

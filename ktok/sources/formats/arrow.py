@@ -1,9 +1,10 @@
-"""Arrow streams, in which tables from Python and Parquet's rows travel to the workers."""
+"""Arrow files and streams. Parquet's rows, and tables from Python, travel to the workers as streams too."""
 
 from collections.abc import Iterable, Iterator
-from typing import IO
+from typing import IO, Any
 
 import pyarrow as pa
+import pyarrow.compute
 
 from ktok.batch import Report
 from ktok.errors import BadFileError
@@ -16,10 +17,16 @@ def split(stream: IO[bytes], options: SplitOptions) -> Iterator[Chunk]:
     return gather(pa.ipc.open_stream(stream), Dialect("arrow", keeps_empty_rows=True), options)
 
 
+def split_file(stream: IO[bytes], options: SplitOptions) -> Iterator[Chunk]:
+    """Also known as Feather."""
+    file = pa.ipc.open_file(stream)
+    return gather(map(file.get_batch, range(file.num_record_batches)), Dialect("arrow", keeps_empty_rows=True), options)
+
+
 def gather(batches: Iterable[pa.RecordBatch], dialect: Dialect, options: SplitOptions) -> Iterator[Chunk]:
-    """Small batches of rows, put together into chunks."""
+    """Small slices of rows, put together into chunks."""
     waiting, size, rows, line = [], 0, 0, 1
-    for batch in batches:
+    for batch in (plain for whole in batches for plain in _plain_slices(whole, options)):
         waiting.append(batch)
         size, rows = size + batch.nbytes, rows + len(batch)
         if size >= options.chunk_bytes or rows >= MOST_RECORDS:
@@ -34,7 +41,7 @@ def read(dialect: Dialect, data: bytes, options: ReadOptions) -> Rows:
     found = Rows(report=Report(lines=len(table)))
     try:
         rows = table.to_pylist()
-    except (UnicodeDecodeError, ValueError) as error:
+    except (ValueError, OverflowError) as error:
         raise BadFileError(f"rows from here on cannot be read ({error}). Write the file again.", 0) from None
     for number, row in enumerate(rows):
         if len(data) > limit and table.slice(number, 1).nbytes > limit:
@@ -42,6 +49,53 @@ def read(dialect: Dialect, data: bytes, options: ReadOptions) -> Rows:
         elif dialect.keeps_empty_rows or any(value not in (None, "") for value in row.values()):
             found.rows.append((number, row))
     return found
+
+
+def shared_bytes(batch: pa.RecordBatch, limit: int) -> int:
+    """The most that a row may gain when its dictionaries are spelled out. A small file can hold a huge value so."""
+    longest = list(map(_longest_shared, batch.columns))
+    if max(longest, default=0) > limit:
+        raise BadFileError(too_large(limit))
+    return sum(longest)
+
+
+def _longest_shared(array: pa.Array) -> int:
+    if pa.types.is_dictionary(array.type):
+        has_sizes = array.type.value_type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+        return (pyarrow.compute.max(pyarrow.compute.binary_length(array.dictionary)).as_py() or 0) if has_sizes else 0
+    if pa.types.is_struct(array.type):
+        return max(map(_longest_shared, array.flatten()), default=0)
+    return _longest_shared(array.values) if hasattr(array, "values") else 0
+
+
+def _plain_slices(batch: pa.RecordBatch, options: SplitOptions) -> Iterator[pa.RecordBatch]:
+    schema = pa.schema(map(_plain_field, batch.schema))
+    step = max(1, min(BATCH_ROWS, options.chunk_bytes // max(1, shared_bytes(batch, options.max_record_bytes))))
+    for start in range(0, len(batch), step):
+        rows = batch.slice(start, step)
+        yield rows if schema == batch.schema else rows.cast(schema, safe=False)
+
+
+def _plain_field(field: pa.Field) -> pa.Field:
+    return field.with_type(_plain_type(field.type))
+
+
+def _plain_type(kind: Any) -> Any:
+    """With no dictionaries and views, which every slice would carry whole, and no nanoseconds, which Python lacks."""
+    if pa.types.is_dictionary(kind):
+        return _plain_type(kind.value_type)
+    if pa.types.is_struct(kind):
+        return pa.struct(map(_plain_field, kind))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return (pa.list_ if pa.types.is_list(kind) else pa.large_list)(_plain_field(kind.value_field))
+    if pa.types.is_timestamp(kind) and kind.unit == "ns":
+        return pa.timestamp("us", kind.tz)
+    others = {
+        pa.duration("ns"): pa.duration("us"),
+        pa.time64("ns"): pa.time64("us"),
+        pa.string_view(): pa.large_string(),
+    }
+    return next((plain for other, plain in others.items() if kind == other), kind)
 
 
 def _as_stream(batches: list[pa.RecordBatch]) -> bytes:

@@ -99,7 +99,7 @@ def _try(head: bytes, dialect: Dialect, options: SplitOptions) -> Guess:
     widths = Counter(len(row) for row in rows if not is_empty(row))
     width = max(widths, key=lambda width: (widths[width], width), default=0)
     evenness = widths[width] / max(1, widths.total())
-    return Guess(dialect, raw_rows, rows, find_header(rows, options.text_fields), width, evenness)
+    return Guess(dialect, raw_rows, rows, find_header(rows, options.text_fields, width), width, evenness)
 
 
 def _is_quoted(head: bytes, delimiter: str) -> bool:
@@ -162,6 +162,21 @@ def _cells(dialect: Dialect, text: str) -> list[str]:
     except csv.Error:
         if is_tabbed and text.count("\t") == len(dialect.header) - 1:
             return text.split("\t")
+        if (cells := _with_quotations(text, delimiter)) and len(cells) == (len(dialect.header) or len(cells)):
+            return cells
         raise BadRecordError(
             "a quoted cell is not closed, or has a lone quote in it. Double the quotes inside a cell."
         ) from None
+
+
+def _with_quotations(line: str, delimiter: str) -> list[str] | None:
+    """Its cells, where some were written with no quoting and start with a quotation, as headlines do."""
+    between = re.escape(delimiter)
+    cell = re.compile(rf'(?:"((?>(?:[^"]|"")*))"|((?:"[^"]*"|(?!"))[^{between}]*))({between}|\Z)')
+    cells, place = [], 0
+    while "\n" not in line and (match := cell.match(line, place)):
+        cells.append(match[2] if match[1] is None else match[1].replace('""', '"'))
+        if not match[3]:
+            return cells
+        place = match.end()
+    return None

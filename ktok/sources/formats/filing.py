@@ -1,4 +1,4 @@
-"""A DART original: the XML of a report, or the HTML of an exchange filing."""
+"""A DART original: the XML of a report, or the HTML of an exchange filing or of DART's viewer."""
 
 import json
 import re
@@ -17,6 +17,8 @@ NOT_TEXT = frozenset(("LIBRARYLIST", "COMMENT", "WARNING", "IMG", "FILENAME", "S
 INLINE = frozenset(("SPAN", "A", "B", "I", "U", "FONT", "SUP", "SUB", "STRONG", "EM"))
 CELLS = frozenset(("TD", "TH", "TE", "TU"))
 TITLES = frozenset(("TITLE", "COVER-TITLE"))
+COVER_CHARACTERS = 20_000
+_HEADING = re.compile(r"""class=["']?section-(\d)""", re.IGNORECASE)  # The viewer's, with its level.
 
 
 @dataclass
@@ -54,10 +56,11 @@ def _parse(document: str, stem: str, options: ReadOptions, noticed: Report) -> d
     if not re.match(rf"(?s:.*)</{root[1]}\s*>", document, re.IGNORECASE):  # Searches from the end.
         raise BadRecordError(f"the filing is cut short: it has no </{root[1]}>. Download it again.")
     is_html = root[1] != "DOCUMENT"
-    if is_html:  # Its title reads company/report/(date)report.
-        company, _, rest = _element(document, "title").partition("/")
-        report, code = rest.partition("/")[0], ""
-        noticed.count("filings_without_code")
+    if is_html:  # An exchange filing's title reads company/report/(date)report.
+        company, slash, rest = _element(document, "title").partition("/")
+        company, report = (company, rest.partition("/")[0]) if slash else _cover(document)
+        code = ""
+        noticed.count("filings_without_code" if company else "filings_without_company")
     else:
         company, report = _element(document, "COMPANY-NAME"), _element(document, "DOCUMENT-NAME")
         code = match[1] if (match := re.search(r'<COMPANY-NAME[^>]*\bAREGCIK="(\d+)"', document)) else ""
@@ -86,6 +89,18 @@ def _parse(document: str, stem: str, options: ReadOptions, noticed: Report) -> d
     }
 
 
+def _cover(document: str) -> tuple[str, str]:
+    """The company and the report that a page of the viewer names at its start, if it does."""
+    start = document[:COVER_CHARACTERS]
+    title = re.search(r"""class=["']?cover-title[^>]*>(.*?)</p>""", start, re.IGNORECASE | re.DOTALL)
+    report = " ".join(unescape(re.sub("<[^<>]*>", "", title[1])).split()) if title else ""
+    if re.fullmatch(r"\S(?: \S)+", report):  # Spaced out, as in 사 업 보 고 서.
+        report = report.replace(" ", "")
+    before_sections = unescape(re.sub("<[^<>]*>", "\n", _HEADING.split(start)[0]))
+    company = re.search(r"회\s*사\s*명\s*:\s*(.+)", before_sections)
+    return " ".join(company[1].split()) if company else "", report
+
+
 def _element(document: str, name: str) -> str:
     match = re.search(rf"<{name}(?:\s[^<>]*)?>(.{{0,1000}}?)</{name}>", document, re.DOTALL | re.IGNORECASE)
     return " ".join(unescape(match[1]).split()) if match else ""
@@ -98,6 +113,7 @@ class _Walker:
         self._is_html = is_html
         self._skipped = NOT_TEXT if options.keep_tables else NOT_TEXT | {"TABLE"}
         self._outline = [[title]]  # The titles of each open section.
+        self._levels: list[int] = []  # Of the viewer's open headings.
         self._sections = [Section([title])]
         self._pieces: list[str] = []
         self._rows: list[list[str]] = []  # Open rows: a table may stand in a cell.
@@ -105,7 +121,7 @@ class _Walker:
 
     def walk(self, stream: list[Event]) -> list[Section]:
         in_body, skipping = False, 0
-        for kind, name, _ in stream:
+        for kind, name, attributes in stream:
             if kind == TEXT:
                 if in_body and not skipping:
                     # In HTML, a line break in the source is only a space.
@@ -120,6 +136,8 @@ class _Walker:
                 self._pieces.append("\n")
             elif in_body and not skipping and name not in INLINE:
                 self._block(kind, name)
+                if self._is_html and not self._rows and (heading := _HEADING.search(attributes)):
+                    self._start_heading(int(heading[1]))
         self._end_paragraph()
         return self._sections
 
@@ -128,13 +146,13 @@ class _Walker:
             self._row_boundary(kind)
         elif self._rows:
             self._pieces.append(" ")
-        elif name in TITLES and kind == CLOSE and self._awaits_title:
+        elif self._awaits_title and (self._is_html or (name in TITLES and kind == CLOSE)):
             self._outline[-1][-1] = " ".join("".join(self._pieces).split())
             self._awaits_title = False
             self._end_paragraph()
         else:
             self._end_paragraph()
-            if name.startswith("SECTION") or name in ("COVER", "TOC", "CORRECTION"):
+            if not self._is_html and (name.startswith("SECTION") or name in ("COVER", "TOC", "CORRECTION")):
                 self._section_boundary(kind)
 
     def _section_boundary(self, kind: int) -> None:
@@ -144,6 +162,14 @@ class _Walker:
             self._outline.pop()
         self._awaits_title = kind == OPEN
         self._sections.append(Section(self._outline[-1]))
+
+    def _start_heading(self, level: int) -> None:
+        """In HTML no tag closes a section. It ends at the next heading that is no deeper."""
+        while self._levels and self._levels[-1] >= level:
+            self._levels.pop()
+            self._outline.pop()
+        self._levels.append(level)
+        self._section_boundary(OPEN)
 
     def _row_boundary(self, kind: int) -> None:
         if self._rows:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 
 from ktok.batch import Report
 from ktok.errors import BadFileError
-from ktok.sources.chunks import MOST_RECORDS, Chunk, Dialect, ReadOptions, Rows, SplitOptions, cut
-from ktok.sources.formats.jsonl import TOO_DEEP, add_object
+from ktok.sources.chunks import MOST_RECORDS, BadRecordError, Chunk, Dialect, ReadOptions, Rows, SplitOptions, cut
+from ktok.sources.formats.jsonl import TOO_DEEP, add_object, decode_object
 from ktok.sources.text import TextStream
 
 DEEPEST = 200
@@ -16,7 +17,16 @@ _BETWEEN_VALUES = re.compile(rb"[\s,]*")
 
 
 def spans_lines(head: bytes) -> bool:
-    return bool(re.match(rb'\s*(?:\[\s*(?:[{\[\]"]|$)|\{\s*\n\s*")', head))
+    """Whether a file's values may span lines. JSON Lines whose first line is broken do not."""
+    if re.match(rb'\s*(?:\[\s*(?:[{\[\]"]|$)|\{\s*\n\s*")', head):
+        return True
+    first, _, rest = head.lstrip().partition(b"\n")
+    if not rest or _is_object(first):
+        return False
+    with suppress(BadFileError):
+        if end := next(_value_ends(head, len(head)), None):
+            return _is_object(head[:end])
+    return not _is_object(rest.lstrip().partition(b"\n")[0])
 
 
 def split(text: TextStream, options: SplitOptions) -> Iterator[Chunk]:
@@ -41,6 +51,14 @@ def read(dialect: Dialect, data: bytes, options: ReadOptions) -> Rows:
         add_object(found, line, data[start:value_end], options.max_record_bytes)
         end = value_end
     return found
+
+
+def _is_object(raw: bytes) -> bool:
+    try:
+        decode_object(raw, Report())
+    except BadRecordError:
+        return False
+    return True
 
 
 def _without_closing(blocks: Iterator[bytes]) -> Iterator[bytes]:

@@ -35,23 +35,26 @@ def add_object(found: Rows, line: int, raw: bytes, limit: int) -> None:
     try:
         if len(raw) > limit and len(raw.rstrip()) > limit:
             raise BadRecordError(too_large(limit))
-        try:
-            value = decode_strictly(raw)
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            text = utf8(raw, len(raw)).lstrip("\ufeff")
-            if not text.strip():
-                return
-            value = _decode_leniently(text.rstrip(), found)
-        if not isinstance(value, dict):
-            raise BadRecordError(f'this is {kind_of(value)}, not an object. Write it as {{"text": "..."}}.')
-        found.rows.append((line, value))
-    except RecursionError:
-        found.rows.append((line, BadRecordError(TOO_DEEP)))
+        if raw.startswith(b"{") or utf8(raw, len(raw)).lstrip("\ufeff").strip():
+            found.rows.append((line, decode_object(raw, found.report)))
     except BadRecordError as error:
         found.rows.append((line, error))
 
 
-def _decode_leniently(text: str, found: Rows) -> Any:
+def decode_object(raw: bytes, report: Report) -> dict[str, Any]:
+    try:
+        try:
+            value = decode_strictly(raw)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            value = _decode_leniently(utf8(raw, len(raw)).lstrip("\ufeff").rstrip(), report)
+    except RecursionError:
+        raise BadRecordError(TOO_DEEP) from None
+    if not isinstance(value, dict):
+        raise BadRecordError(f'this is {kind_of(value)}, not an object. Write it as {{"text": "..."}}.')
+    return value
+
+
+def _decode_leniently(text: str, report: Report) -> Any:
     """Python's own writer gives NaN and halves of emoji, which strict JSON lacks."""
 
     def mend(value: Any) -> Any:
@@ -61,7 +64,7 @@ def _decode_leniently(text: str, found: Rows) -> Any:
             return [mend(item) for item in value]
         if isinstance(value, str):
             value, count = _SURROGATE.subn("\ufffd", value)
-            found.report.count("surrogates", count)
+            report.count("surrogates", count)
         return value
 
     try:

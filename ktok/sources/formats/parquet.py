@@ -1,19 +1,51 @@
 """Parquet. One row group may be the whole file, so the parent streams it and passes on Arrow batches."""
 
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
+import pyarrow as pa
 from pyarrow import parquet
 
 from ktok.errors import BadFileError
-from ktok.sources.chunks import Chunk, Dialect, SplitOptions, too_large
-from ktok.sources.formats.arrow import BATCH_ROWS, gather
+from ktok.sources.chunks import MOST_RECORDS, Chunk, Dialect, SplitOptions, too_large
+from ktok.sources.formats.arrow import BATCH_ROWS, gather, shared_bytes
 from ktok.sources.text import BLOCK
+
+BATCH_BYTES = 32 << 20
 
 
 def split(stream: IO[bytes], options: SplitOptions) -> Iterator[Chunk]:
-    file = parquet.ParquetFile(stream, buffer_size=BLOCK, pre_buffer=False)
-    for group in map(file.metadata.row_group, range(file.num_row_groups)):
-        if group.total_byte_size > max(options.max_record_bytes, BLOCK) * max(group.num_rows, 1):
-            raise BadFileError(too_large(options.max_record_bytes))
-    return gather(file.iter_batches(BATCH_ROWS, use_threads=False), Dialect("arrow"), options)
+    return gather(_batches(stream, options.max_record_bytes), Dialect("arrow"), options)
+
+
+def _batches(stream: IO[bytes], limit: int) -> Iterator[pa.RecordBatch]:
+    file = _open(stream)
+    # The library copies a category column's whole dictionary into every batch, so those must be few.
+    most_rows = MOST_RECORDS if "dictionary<" in str(file.schema_arrow.types) else BATCH_ROWS
+    for number in range(file.num_row_groups):
+        group = file.metadata.row_group(number)
+        if group.total_byte_size > max(limit, BLOCK) * max(group.num_rows, 1):
+            raise BadFileError(too_large(limit))
+        row_bytes = 1 + group.total_byte_size // max(group.num_rows, 1) + _shared_bytes(stream, file, number, limit)
+        rows = max(1, min(most_rows, BATCH_BYTES // row_bytes))
+        yield from file.iter_batches(rows, row_groups=[number], use_threads=False)
+
+
+def _open(stream: IO[bytes], **options: Any) -> parquet.ParquetFile:
+    return parquet.ParquetFile(stream, buffer_size=BLOCK, pre_buffer=False, **options)
+
+
+def _shared_bytes(stream: IO[bytes], file: parquet.ParquetFile, number: int, limit: int) -> int:
+    """Rows may share a long string, which the library would spell out for each. One row shows the dictionaries."""
+    group = file.metadata.row_group(number)
+    large = [
+        column.path_in_schema
+        for column in map(group.column, range(group.num_columns))
+        if column.physical_type == "BYTE_ARRAY" and column.has_dictionary_page
+        if column.total_uncompressed_size > BATCH_BYTES // BATCH_ROWS
+    ]
+    if not large:
+        return 0
+    coded = _open(stream, metadata=file.metadata, read_dictionary=large)
+    first = next(coded.iter_batches(1, row_groups=[number], columns=large, use_threads=False), None)
+    return 0 if first is None else shared_bytes(first, limit)

@@ -1,29 +1,39 @@
-"""Excel workbooks. The parent streams the rows, and a chunk holds them as text."""
+"""Excel workbooks: xlsx through openpyxl, and the older xls through xlrd."""
 
+import io
 import re
+import struct
 import warnings
 import zipfile
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import repeat
 from typing import IO, Any
 
-import msgspec
-
-from ktok.batch import Report
 from ktok.errors import BadFileError, KtokError
-from ktok.sources.chunks import MOST_RECORDS, BadRecordError, Chunk, Dialect, ReadOptions, Rows, SplitOptions, too_large
-from ktok.sources.tables import SAMPLE_ROWS, accept_header, find_header, is_empty, name_cells
+from ktok.sources.chunks import Chunk, SplitOptions, too_large
+from ktok.sources.formats import sheets
+from ktok.sources.formats.sheets import Sheet
 from ktok.sources.text import BLOCK
 from ktok.sources.values import as_text
+
+_FORMULA_TAG = re.compile(rb"<(?:\w+:)?f[ >]")
+_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
+_QUOTED = re.compile("\"[^\"]*\"|'[^']*'")
 
 
 def split(stream: IO[bytes], options: SplitOptions) -> Iterator[Chunk]:
     import openpyxl
 
-    _refuse_huge_rows(stream, options.max_record_bytes)
+    has_formulas = _inspect(stream, options.max_record_bytes)
     warnings.filterwarnings("ignore", module="openpyxl")  # Of styles and the like, which are not read.
     try:
-        yield from _split_sheets(openpyxl.load_workbook(stream, read_only=True, data_only=True), options)
+        values = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
+        formulas = openpyxl.load_workbook(stream, read_only=True).worksheets if has_formulas else repeat(None)
+        found = (
+            Sheet(sheet.title, sheet.sheet_state == "visible", _rows(sheet, twin, options))
+            for sheet, twin in zip(values, formulas)
+        )
+        yield from sheets.split(found, options)
     except KtokError:
         raise
     except (SyntaxError, ValueError, LookupError, TypeError) as error:
@@ -31,70 +41,83 @@ def split(stream: IO[bytes], options: SplitOptions) -> Iterator[Chunk]:
         raise BadFileError(f"the workbook cannot be read ({cause}). Save it again, or as CSV.") from None
 
 
-def read(dialect: Dialect, data: bytes, options: ReadOptions) -> Rows:
-    rows = msgspec.msgpack.decode(data, type=list[list[str]])
-    found, limit = Rows(report=Report(lines=len(rows))), options.max_record_bytes
-    for number, cells in enumerate(rows):
-        if len(data) > limit and len("".join(cells).encode()) > limit:
-            found.rows.append((number, BadRecordError(too_large(limit))))
-        # A workbook leaves out empty cells at a row's end, and no separator can have shifted the others.
-        elif row := name_cells(dialect.header, (cells + [""] * len(dialect.header))[: len(dialect.header)]):
-            found.rows.append((number, row))
-    return found
+def split_xls(raw: bytes, options: SplitOptions) -> Iterator[Chunk]:
+    import xlrd
+
+    def cell_text(cell: Any) -> str:
+        value = cell.value
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            value = xlrd.xldate_as_datetime(value, book.datemode)
+        elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
+            value = bool(value)
+        elif cell.ctype == xlrd.XL_CELL_ERROR:
+            value = xlrd.error_text_from_code[value]
+        elif cell.ctype == xlrd.XL_CELL_NUMBER and value.is_integer():
+            value = int(value)
+        number_format = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+        return _as_shown(value, number_format and number_format.format_str)
+
+    def rows_of(sheet: Any) -> Iterator[list[str]]:
+        return (list(map(cell_text, row)) for row in sheet.get_rows())
+
+    try:
+        book = xlrd.open_workbook(file_contents=raw, formatting_info=True, logfile=io.StringIO())
+        yield from sheets.split((Sheet(s.name, not s.visibility, rows_of(s)) for s in book.sheets()), options)
+    except (xlrd.XLRDError, xlrd.compdoc.CompDocError, struct.error, LookupError, AssertionError, OverflowError):
+        raise BadFileError(
+            "this is an encrypted or damaged workbook, or a Hancom or Word file. Save it as .xlsx, .csv or .txt."
+        ) from None
 
 
-def _split_sheets(workbook: Any, options: SplitOptions) -> Iterator[Chunk]:
-    sheets = []
-    for sheet in workbook.worksheets:
+def _rows(values: Any, formulas: Any, options: SplitOptions) -> Iterator[list[str]]:
+    """`formulas` is the same sheet with its formulas in place of their results, or None if it has none."""
+    for sheet in filter(None, (values, formulas)):
         sheet.reset_dimensions()  # BigKinds claims a single cell.
-        rows = ([_cell_text(cell) for cell in row] for row in sheet.iter_rows())
-        sample = list(islice(rows, SAMPLE_ROWS))
-        if not all(map(is_empty, sample)):
-            header = find_header(sample, options.text_fields) if sheet.sheet_state == "visible" else None
-            sheets.append((sheet.title, header, sample, rows))
-    usable = sum(header is not None for _, header, _, _ in sheets)
-    for title, found, sample, rows in sheets:
-        if found is None and usable:
-            options.note(f"passed over the sheet {title}, which is hidden or has no text column")
-            continue
-        header = accept_header(found, sample, options)
-        dialect, line = Dialect("workbook", header.names), header.first_record + 1
-        for batch in _batches(chain(sample[header.first_record :], rows), options.chunk_bytes):
-            yield Chunk(dialect, msgspec.msgpack.encode(batch), None, line, title if usable > 1 else "")
-            line += len(batch)
+    for row, written in zip(values.iter_rows(), formulas.iter_rows() if formulas else repeat(())):
+        texts = [_as_shown(_unescaped(cell.value), cell.number_format) for cell in row]
+        for column, cell in enumerate(written):
+            if cell.data_type == "f" and isinstance(cell.value, str) and _is_text(cell.value, row[column]):
+                options.note(
+                    "cells that start with = and that no spreadsheet has computed are read as they are written"
+                )
+                texts[column] = _as_shown(_unescaped(cell.value), None)
+        yield texts
 
 
-def _batches(rows: Iterator[list[str]], chunk_bytes: int) -> Iterator[list[list[str]]]:
-    batch, size = [], 0
-    for row in rows:
-        batch.append(row)
-        size += 3 * sum(map(len, row)) + 1
-        if size >= chunk_bytes or len(batch) == MOST_RECORDS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _is_text(formula: str, result: Any) -> bool:
+    """Scripts save any text that starts with `=` as a formula: openpyxl with no result, and XlsxWriter with 0."""
+    if result.value is None:
+        return result.data_type != "str"  # That would be a result that is empty.
+    return result.value in (0, "#NAME?") and bool(re.search("[가-힣] [가-힣]", _QUOTED.sub("", formula)))
 
 
-def _cell_text(cell: Any) -> str:
-    if isinstance(cell.value, str):
-        # Excel writes a carriage return as this escape.
-        return cell.value.replace("_x000D_", "\r").replace("\r\n", "\n")
-    text = as_text(cell.value)
-    shows_zeros = text.isdecimal() and re.fullmatch("0+", cell.number_format or "")
-    return text.zfill(len(cell.number_format)) if shows_zeros else text
+def _unescaped(value: Any) -> Any:
+    """What XML cannot hold is written as `_x000B_`, in units of 16 bits."""
+    if not isinstance(value, str) or "_x" not in value:
+        return value
+    units = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), value)
+    return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _refuse_huge_rows(stream: IO[bytes], limit: int) -> None:
-    """Count unpacked bytes before the library holds them. It loads all but the sheets whole."""
-    limit = max(limit, 16 * BLOCK)  # Markup and styles are not the record's own bytes.
+def _as_shown(value: Any, number_format: str | None) -> str:
+    if isinstance(value, str):
+        return value.replace("\r\n", "\n")
+    text = as_text(value)
+    shows_zeros = text.isdecimal() and re.fullmatch("0+", number_format or "")
+    return text.zfill(len(number_format or "")) if shows_zeros else text
+
+
+def _inspect(stream: IO[bytes], limit: int) -> bool:
+    """Whether it has a formula. Refuses huge rows before the library holds them; it loads all but the sheets whole."""
+    limit, has_formulas = max(limit, 16 * BLOCK), False  # Markup and styles are not the record's own bytes.
     with zipfile.ZipFile(stream) as archive:
-        for info in archive.infolist():
-            if info.file_size <= limit or "/media/" in info.filename:
-                continue
+        for info in (info for info in archive.infolist() if "/media/" not in info.filename):
             with archive.open(info) as part:
-                since_boundary = 0
+                since_boundary, last = 0, b""
                 while block := part.read(BLOCK):
+                    has_formulas |= "/worksheets/" in info.filename and bool(_FORMULA_TAG.search(last[-8:] + block))
                     since_boundary = 0 if b"row>" in block or b"si>" in block else since_boundary + len(block)
+                    last = block
                     if since_boundary > limit:
                         raise BadFileError(f"in {info.filename}, {too_large(limit)}")
+    return has_formulas

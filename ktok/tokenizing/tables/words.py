@@ -10,6 +10,7 @@ from ktok.native.tokenizer import layout
 from ktok.native.tokenizer.layout import Tables
 from ktok.native.trie import NONE
 from ktok.native.utf8 import LINE_FEED, SPACE
+from ktok.tokenizing.preprocessing import DOUBLED_QUOTES
 from ktok.tokenizing.reference import Reference, SentencePieceReference, TokenizersReference
 from ktok.tokenizing.tables.characters import CharacterTables, plain_characters
 from ktok.tokenizing.tables.documents import (
@@ -99,6 +100,7 @@ def build_for_sentencepiece(reference: SentencePieceReference) -> Tables | None:
     model, kinds = ModelProto.FromString(reference.definition.model), ModelProto.SentencePiece
     pieces = {p.piece: number for number, p in enumerate(model.pieces) if p.type == kinds.NORMAL}
     rules, trainer = model.normalizer_spec, model.trainer_spec
+    preprocessing = reference.definition.preprocessing
     if (
         trainer.model_type != TrainerSpec.UNIGRAM
         or trainer.treat_whitespace_as_suffix
@@ -107,6 +109,7 @@ def build_for_sentencepiece(reference: SentencePieceReference) -> Tables | None:
         or any(piece.type not in (kinds.NORMAL, kinds.CONTROL, kinds.UNKNOWN) for piece in model.pieces)
         or any("▁" in piece[1:] for piece in pieces)
         or "▁" not in pieces
+        or (preprocessing and preprocessing.do_lower_case)  # A capital sigma depends on its neighbours.
     ):
         return None
     scores = [piece.score for piece in model.pieces]
@@ -116,7 +119,8 @@ def build_for_sentencepiece(reference: SentencePieceReference) -> Tables | None:
         return layout.BREAK if symbols == " " else layout.PART
 
     characters = CharacterTables(reference, role_of, "▁", has_odd_offsets=True).build()
-    added = reference.definition.matched_controls
+    doubled_quotes = dict.fromkeys(DOUBLED_QUOTES if preprocessing else (), layout.TEXT_TO_REFERENCE)
+    added = doubled_quotes | reference.definition.matched_tokens
     return _tables(reference, Model(pieces, scores=scores), added, characters, role_of, "▁")
 
 
