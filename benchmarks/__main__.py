@@ -19,6 +19,7 @@ SUITES = {
     "vocabulary": "tokenizing.vocabulary",
     "formats": "inputs.formats",
     "scale": "inputs.scale",
+    "limits": "limits.limits",
     "reading": "reading.reading",
     "analyzers": "analyzers.first_20_megabytes",
     "okt-whole": "analyzers.whole_corpus",
