@@ -35,6 +35,7 @@ def _read(file: Path) -> tuple[bytes, list[Path]]:
     return source, imported
 
 
+@cache
 def _files_of(module: str) -> list[Path]:
     """A package that is imported whole has its modules loaded by name, so all of them count."""
     path = _path_of(module)
@@ -43,5 +44,6 @@ def _files_of(module: str) -> list[Path]:
     return [file] if (file := path.with_suffix(".py")).exists() else []
 
 
+@cache
 def _path_of(module: str) -> Path:
     return _ROOT.joinpath(*module.split("."))

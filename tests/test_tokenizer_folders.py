@@ -188,7 +188,7 @@ def test_a_folder_that_differs_from_its_own_file_says_so(build, corpus, tmp_path
 @pytest.mark.parametrize("words", ["매출\n계약\n", "[UNK]\n매출\t30\n계약\t12\n"])
 def test_a_list_of_words_is_no_vocabulary(build, corpus, tmp_path, words):
     (tmp_path / "vocab.txt").write_text(words, "utf-8")
-    with pytest.raises(ktok.UsageError, match="list of words.*--build-vocab"):
+    with pytest.raises(ktok.UsageError, match=r"list of words.*--build-vocab"):
         build(corpus, tokenizer="vocab.txt")
 
 

@@ -61,7 +61,7 @@ def count_vocabulary(batches: Iterable[PlacedBatch], settings: Settings, cache: 
     numberings: dict[str, Numbering] = defaultdict(Numbering)
     seen: set[str] = set()
     for place, _, batch in batches:
-        rejects.admit(place, batch.report)
+        rejects.admit(place, batch)
         kept = np.zeros(len(batch.records), bool)
         for kind, rows, records in records_by_kind(batch):
             kept[rows] = numberings[kind or "default"].assign(records).kept

@@ -22,7 +22,6 @@ from ktok.tokenizing import cached
 from ktok.tokenizing.cached import CachedTokenizer, TokenizerRequest
 
 COMMON_KERNELS = (*scanning.KERNELS, utf8.MARK_UNSTABLE, ranges.COPY_RANGES)
-PROCESSES = 2
 
 
 def prepare_to_count(recipe: Recipe, plan: Plan) -> None:
@@ -68,7 +67,8 @@ class _Preparation:
         self._settings = recipe.settings
         self._plan = plan
         self._cache = plan.surroundings.cache
-        self._executor = LocalExecutor(PROCESSES, recipe.settings.watchdog)
+        self._executor = LocalExecutor(2, recipe.settings.watchdog)
+        self._compiler = LocalExecutor(1, recipe.settings.watchdog)  # Numba is slow to wake, so it wakes once.
         self._tasks: list[Future[Any]] = []
         self._compiling: list[Future[str | None]] = []
 
@@ -76,7 +76,7 @@ class _Preparation:
         return self
 
     def __exit__(self, failure: object, *details: object) -> None:
-        with closing(self._executor):
+        with closing(self._executor), closing(self._compiler):
             if failure is None:
                 for task in self._tasks:
                     task.result()
@@ -102,4 +102,4 @@ class _Preparation:
 
     def _compile(self, *kernels: Kernel) -> None:
         if missing := [kernel for kernel in kernels if not self._cache.claim(KERNELS, store.key_for(kernel))]:
-            self._compiling.append(self.submit(partial(store.compile_into, self._cache, *missing)))
+            self._compiling.append(self._compiler.submit(partial(store.compile_into, self._cache, *missing)))

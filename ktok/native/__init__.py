@@ -3,7 +3,7 @@
 | module | job |
 | --- | --- |
 | `buffers`, `primitives` | the small language that kernels are written in |
-| `compiling`, `lowering` | turn a kernel into object code; the only modules that import Numba |
+| `compiling`, `lowering`, `passes` | turn a kernel into object code; the only modules that import Numba |
 | `kernel` | load that code, and call it with checked arguments |
 | the rest | the kernels |
 

@@ -14,8 +14,10 @@ from llvmlite import binding as llvm
 from ktok.errors import KtokError, listing
 from ktok.native import lowering
 from ktok.native.kernel import SYMBOL, Function, Kernel, target_machine
+from ktok.native.passes import KernelCompiler
 
 _OPTIONS = {
+    "pipeline_class": KernelCompiler,
     "_nrt": False,
     "error_model": "numpy",
     "no_rewrites": True,

@@ -1,6 +1,7 @@
 """Name a kernel, load its object code, and call it with arguments that fit its signature."""
 
 import ctypes
+import platform
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from ktok.native.buffers import BLOCK, Buffer, declared, is_group
 
 SYMBOL = "ktok_kernel"
+V3_FEATURES = ("avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "popcnt", "xsave")
 
 Function = Callable[..., Any]
 
@@ -54,13 +56,21 @@ class MachineCode:
         return result.value
 
 
+@cache
+def processor() -> str:
+    """What kernels are compiled for. There are only two levels, so that caches serve most runners and nodes."""
+    from llvmlite import binding as llvm
+
+    features = llvm.get_host_cpu_features() if platform.machine() == "x86_64" else {}
+    return "x86-64-v3" if all(map(features.get, V3_FEATURES)) else ""
+
+
 def target_machine() -> Any:
-    """For any processor of this architecture, since caches move between CI runners and cluster nodes."""
     from llvmlite import binding as llvm
 
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=3, jit=True)
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(processor(), opt=3, jit=True)
 
 
 _declared = cache(declared)

@@ -12,7 +12,7 @@ from ktok.executors.heartbeat import heartbeat
 from ktok.executors.process import WorkerProcess
 from ktok.format.locks import locked
 from ktok.libraries import library_versions
-from ktok.native.kernel import Kernel, MachineCode
+from ktok.native.kernel import Kernel, MachineCode, processor
 
 
 def are_enabled() -> bool:
@@ -22,7 +22,8 @@ def are_enabled() -> bool:
 @cache
 def key_for(kernel: Kernel) -> str:
     code = code_digest("ktok.native.compiling", *(function.__module__ for function in kernel.functions))
-    return key_of(kernel.name, code, platform.system(), platform.machine(), library_versions("numba", "llvmlite"))
+    machine = platform.system(), platform.machine(), processor()
+    return key_of(kernel.name, code, machine, library_versions("numba", "llvmlite"))
 
 
 def compile_into(cache: Cache, *kernels: Kernel) -> str | None:

@@ -55,8 +55,7 @@ class Packer:
 
     def add(self, placed: PlacedBatch) -> None:
         place, _, batch = placed
-        report = batch.report
-        for line, _, cause in self._rejects.admit(place, report):
+        for line, _, cause in self._rejects.admit(place, batch):
             self._list(REJECTS, place, line, cause=cause.replace("\n", " "))
         self._notices.add(placed)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ktok.batch import REJECTED, Batch, Drop, Records, Report
+from ktok.batch import REJECTED, Batch, Drop, Records
 from ktok.builder.plan import Place
 from ktok.errors import KtokError
 from ktok.format.names import REJECTS
@@ -17,16 +17,20 @@ class Rejects:
     def __init__(self, allowed: int) -> None:
         self._allowed = allowed
         self._count = 0
+        self._has_seen_good = False
 
-    def admit(self, place: Place, report: Report) -> list[Drop]:
+    def admit(self, place: Place, batch: Batch) -> list[Drop]:
         """A chunk's bad records in order, unless they are too many."""
-        rejects, allowed = sorted(drop for drop in report.drops if drop.reason == REJECTED), self._allowed
+        rejects, allowed = sorted(drop for drop in batch.report.drops if drop.reason == REJECTED), self._allowed
+        self._has_seen_good |= len(batch.records) > 0
         if self._count + len(rejects) > allowed:
             line, _, cause = rejects[allowed - self._count]
-            remedy = f"Or let bad records through into {REJECTS} with --max-rejects 10."
+            message = f"{place.at(line)}: {cause}"
             if allowed:
-                remedy = f"That is bad record {allowed + 1:,}, and --max-rejects is {allowed:,}."
-            raise KtokError(f"{place.at(line)}: {cause}\n{remedy}")
+                message += f"\nThat is bad record {allowed + 1:,}, and --max-rejects is {allowed:,}."
+            elif self._has_seen_good:  # If all are bad, a flag is wrong, and letting them through leaves nothing.
+                message += f"\nOr let bad records through into {REJECTS} with --max-rejects {max(10, len(rejects))}."
+            raise KtokError(message)
         self._count += len(rejects)
         return rejects
 
