@@ -8,9 +8,11 @@ MODEL ?=
 DATA ?= ../shared/data
 CORPUS ?= $(DATA)/press.jsonl.xz
 SUITES ?=
+# For test-versions.
+NEWEST_PYTHON ?= python3.15
 
 EXAMPLES = $(addprefix example-,dual-encoder cnn classify summarize retrieve masked causal)
-.PHONY: demo test lint bench java examples $(EXAMPLES)
+.PHONY: demo test test-versions test-lowest test-newest lint bench java examples $(EXAMPLES)
 
 demo: $(VENV)/.has-ktok
 	$(BIN)/ktok build examples/data/corpus.jsonl -o $(OUT)/demo.ktok --max-length 48
@@ -18,6 +20,17 @@ demo: $(VENV)/.has-ktok
 
 test: java $(VENV)/.has-dev
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# These build datasets in environments of their own, without torch, whose download is gigabytes.
+VERSION_TESTS = $(patsubst %,tests/test_%.py,released_bytes formats real_files nested_records tokenizer_folders dart)
+test-versions: test-lowest test-newest
+test-lowest: CHOICE = --resolution lowest-direct
+test-lowest: INTERPRETER = $(PYTHON)
+test-newest: INTERPRETER = $(NEWEST_PYTHON)
+test-lowest test-newest: java $(VENV)/.has-dev
+	$(BIN)/uv venv --quiet --clear --no-python-downloads --python $(INTERPRETER) $(OUT)/$@
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(OUT)/$@ $(CHOICE) -e '.[mecab,kiwi,test]'
+	$(OUT)/$@/bin/pytest -n 2 --dist loadfile $(VERSION_TESTS)
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .

@@ -55,6 +55,7 @@ class MapFunction(msgspec.Struct, frozen=True):
     def load(self) -> Callable[[Values], list[Values]]:
         """A function from a row to the rows that it becomes."""
         if _ImportWatcher not in sys.meta_path:
+            _library_folders()  # Finding them imports a module, which the watcher must not see.
             sys.meta_path.insert(0, _ImportWatcher)
         try:
             function = pickle.loads(self.code) if self.path is None else self._from_file(self.path)
