@@ -1,8 +1,8 @@
 """Name a kernel, load its object code, and call it with arguments that fit its signature."""
 
 import ctypes
-import platform
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from ktok.native.buffers import BLOCK, Buffer, declared, is_group
 
 SYMBOL = "ktok_kernel"
-V3_FEATURES = ("avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "popcnt", "xsave")
+V3_FLAGS = {"abm", "avx2", "bmi1", "bmi2", "f16c", "fma", "movbe", "popcnt", "xsave"}
 
 Function = Callable[..., Any]
 
@@ -59,10 +59,10 @@ class MachineCode:
 @cache
 def processor() -> str:
     """What kernels are compiled for. There are only two levels, so that caches serve most runners and nodes."""
-    from llvmlite import binding as llvm
-
-    features = llvm.get_host_cpu_features() if platform.machine() == "x86_64" else {}
-    return "x86-64-v3" if all(map(features.get, V3_FEATURES)) else ""
+    with suppress(OSError), open("/proc/cpuinfo") as file:
+        flags = next((line.split() for line in file if line.startswith("flags")), [])
+        return "x86-64-v3" if V3_FLAGS.issubset(flags) else ""
+    return ""
 
 
 def target_machine() -> Any:

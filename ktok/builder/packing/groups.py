@@ -57,7 +57,8 @@ class Groups:
     def index(self, numbers: Array, records: Array) -> dict[str, Array]:
         """The index of these memberships of records in provisional groups, each once."""
         final = np.argsort(np.array([self._numbers[key] for key in self.keys], np.int64))
-        # A membership as one number, so that sorting and dropping repeats is one call.
+        # A membership as one number, which is quick to sort and to compare.
         stride = int(records.max(initial=0)) + 1
-        groups, members = np.divmod(np.unique(final[numbers] * stride + records), stride)
+        memberships = np.sort(final[numbers] * stride + records)
+        groups, members = np.divmod(memberships[np.diff(memberships, prepend=-1) > 0], stride)
         return {"group_offsets": offsets_of(np.bincount(groups, minlength=len(final))), "group_records": members}
