@@ -12,7 +12,9 @@ import ktok
 from benchmarks.measure import Bench
 
 SUITES = {
-    "tokenizers": "tokenizing.tokenizers",
+    "korean": "tokenizing.korean",
+    "unigram": "tokenizing.unigram",
+    "llm": "tokenizing.llm",
     "lines": "tokenizing.lines",
     "starts": "tokenizing.starts",
     "sentences": "tokenizing.sentences",

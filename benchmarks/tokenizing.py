@@ -11,17 +11,26 @@ import ktok
 from benchmarks.measure import PREPARED, Bench, Figure, texts_of, write_texts
 
 
-def tokenizers(bench: Bench) -> None:
-    folder, newest = bench.data / "tokenizers", _tokenizers_1_python(bench)
+def korean(bench: Bench) -> None:
+    _compare(bench, {"KLUE WordPiece": bench.klue, "KoBART BPE": bench.data / "tokenizers" / "kobart" / "model.json"})
+
+
+def unigram(bench: Bench) -> None:
+    kobert = bench.data / "tokenizers" / "kobert"
+    _compare(bench, {"KoBERT Unigram": kobert, "XLM-R Unigram": "FacebookAI/xlm-roberta-base"})
+
+
+def llm(bench: Bench) -> None:
     jobs = {
-        "KLUE WordPiece": bench.klue,
-        "KoBART BPE": folder / "kobart" / "model.json",
-        "KoBERT Unigram": folder / "kobert",
-        "XLM-R Unigram": "FacebookAI/xlm-roberta-base",
-        "Qwen3 byte-level BPE": folder / "qwen3",
-        "Polyglot-Ko byte-level BPE": folder / "polyglot-ko",
-        "Mistral BPE with byte fallback": folder / "mistral",
+        "Qwen3 byte-level BPE": "qwen3",
+        "Polyglot-Ko byte-level BPE": "polyglot-ko",
+        "Mistral BPE with byte fallback": "mistral",
     }
+    _compare(bench, {job: bench.data / "tokenizers" / name for job, name in jobs.items()})
+
+
+def _compare(bench: Bench, jobs: dict[str, Path | str]) -> None:
+    newest = _tokenizers_1_python(bench)
     for job, tokenizer in jobs.items():
         bench.ktok(bench.corpus, "--tokenizer", tokenizer)
         saved = _saved_tokenizer(bench)
