@@ -24,7 +24,7 @@ from ktok.sources.formats import ROWS_MAY_NEST
 from ktok.sources.inputs import InputFile
 from ktok.steps.pipeline import Pipeline
 
-CHUNK_BYTES = 2 << 20
+CHUNK_BYTES = 4 << 20
 # Below this, the libraries are done sooner than kernels are compiled.
 COMPILE_FROM_BYTES = 4 << 20
 TASKS_AHEAD_PER_WORKER = 2  # A shard waits its turn behind these.

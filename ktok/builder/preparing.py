@@ -17,6 +17,7 @@ from ktok.cache import KERNELS
 from ktok.executors.local import LocalExecutor
 from ktok.native import ranges, sentences, store, utf8, words
 from ktok.native.kernel import Kernel
+from ktok.native.tokenizer import driver
 from ktok.sources import scanning
 from ktok.tokenizing import cached
 from ktok.tokenizing.cached import CachedTokenizer, TokenizerRequest
@@ -50,12 +51,14 @@ def prepare(recipe: Recipe, plan: Plan, vocabulary: list[str] | None) -> CachedT
         preparation.compile_if_worthwhile(
             *COMMON_KERNELS, *(sentences.KERNELS if settings.overflow == "sentence" else ())
         )
+        if loading:
+            preparation.start_on_tokenizer_kernel()
         tokenizer = loading.result() if loading else tokenizer
         assert tokenizer
         if preparation.wants_kernels and tokenizer.facts.kernel_name:
             if not cached.has_tables(cache, tokenizer.facts.digest):
                 preparation.submit(partial(cached.make_tables, cache, tokenizer.facts.digest))
-            preparation.compile_if_worthwhile(cached.kernel_named(tokenizer.facts.kernel_name))
+            preparation.compile_tokenizer_kernel(cached.kernel_named(tokenizer.facts.kernel_name))
     return tokenizer
 
 
@@ -68,7 +71,7 @@ class _Preparation:
         self._plan = plan
         self._cache = plan.surroundings.cache
         self._executor = LocalExecutor(2, recipe.settings.watchdog)
-        self._compiler = LocalExecutor(1, recipe.settings.watchdog)  # Numba is slow to wake, so it wakes once.
+        self._tokenizer_compiler = LocalExecutor(1, recipe.settings.watchdog)
         self._tasks: list[Future[Any]] = []
         self._compiling: list[Future[str | None]] = []
 
@@ -76,12 +79,13 @@ class _Preparation:
         return self
 
     def __exit__(self, failure: object, *details: object) -> None:
-        with closing(self._executor), closing(self._compiler):
+        with closing(self._executor), closing(self._tokenizer_compiler):
             if failure is None:
                 for task in self._tasks:
                     task.result()
                 for outcome in self._compiling:
-                    self._plan.give_up_compiling(outcome.result())
+                    death = outcome.exception()  # Of the compiler's process.
+                    self._plan.give_up_compiling(str(death) if death else outcome.result())
 
     def submit(self, task: Callable[[], Any]) -> Future[Any]:
         self._tasks.append(self._executor.submit(task))
@@ -89,7 +93,15 @@ class _Preparation:
 
     def compile_if_worthwhile(self, *kernels: Kernel) -> None:
         if self.wants_kernels:
-            self._compile(*kernels)
+            self._compile(self._executor, *kernels)
+
+    def start_on_tokenizer_kernel(self) -> None:
+        """Only if other kernels are missing too. Nothing waits for it, since the kernel may prove to be cached."""
+        if self._compiling and self.wants_kernels:
+            self._tokenizer_compiler.submit(partial(store.compile_ahead, *driver.SHARED))
+
+    def compile_tokenizer_kernel(self, kernel: Kernel) -> None:
+        self._compile(self._tokenizer_compiler, kernel)
 
     def start_on_analyzer(self) -> None:
         """If Okt's export fails, the workers meet the same and report it."""
@@ -98,8 +110,8 @@ class _Preparation:
 
             if not self._cache.claim(KERNELS, tables.data_key()):
                 self.submit(partial(tables.make_data, self._cache))
-            self._compile(*analyzer.KERNELS)
+            self._compile(self._executor, *analyzer.KERNELS)
 
-    def _compile(self, *kernels: Kernel) -> None:
+    def _compile(self, executor: LocalExecutor, *kernels: Kernel) -> None:
         if missing := [kernel for kernel in kernels if not self._cache.claim(KERNELS, store.key_for(kernel))]:
-            self._compiling.append(self._compiler.submit(partial(store.compile_into, self._cache, *missing)))
+            self._compiling.append(executor.submit(partial(store.compile_into, self._cache, *missing)))

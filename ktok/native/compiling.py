@@ -47,6 +47,11 @@ def compile_kernel(kernel: Kernel, check_bounds: bool = False) -> bytes:
     return machine.emit_object(module)
 
 
+def compile_ahead(function: Function) -> None:
+    """So that a later kernel which calls it finds it done."""
+    _jitted(function, {}, False)
+
+
 def _jitted(function: Function, choices: dict[Function, Function], check_bounds: bool) -> Any:
     """Compile a function by its annotations, after each function that it calls."""
     function = choices.get(function, function)

@@ -12,7 +12,7 @@ from ktok.executors.heartbeat import heartbeat
 from ktok.executors.process import WorkerProcess
 from ktok.format.locks import locked
 from ktok.libraries import library_versions
-from ktok.native.kernel import Kernel, MachineCode, processor
+from ktok.native.kernel import Function, Kernel, MachineCode, processor
 
 
 def are_enabled() -> bool:
@@ -41,6 +41,15 @@ def compile_into(cache: Cache, *kernels: Kernel) -> str | None:
                     return str(error) if isinstance(error, KtokError) else described
                 cache.put(KERNELS, key, [object_code])
     return None
+
+
+def compile_ahead(*functions: Function) -> None:
+    """A task for the process that will compile a kernel with these functions in it."""
+    os.environ["NUMBA_OPT"] = "0"
+    from ktok.native import compiling
+
+    for function in functions:
+        compiling.compile_ahead(function)
 
 
 class KernelStore:

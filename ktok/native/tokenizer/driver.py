@@ -47,7 +47,7 @@ from ktok.native.tokenizer.layout import (
     Stretches,
     Tables,
 )
-from ktok.native.tokenizer.words import encode_run, encode_word, end_of_run
+from ktok.native.tokenizer.words import encode_run, encode_word, end_of_run, read_symbols
 from ktok.native.trie import DIRECT, NONE, VALUE, next_node
 
 BANDS = len(ADDED_BANDS)
@@ -198,6 +198,8 @@ def encode_texts(tables: Tables, text: Text, offsets: Int64s, scratch: Scratch, 
     return written
 
 
+# What most kernels have in common. It can be compiled while the tokenizer is still being loaded.
+SHARED = (next_added_token, write_recalled, memorize, write_encoded, enqueue, recall, end_of_run, read_symbols)
 KERNELS = {
     "WordPiece": Kernel(encode_texts, ((encode_word, wordpiece.encode_word),)),
     "BPE": Kernel(encode_texts, ((encode_word, bpe.encode_word),)),
