@@ -12,7 +12,19 @@ import psutil
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
-from support import all_gone, all_passages, cli, command, files_of, invoke, sentences, spelled, wait_until, write_jsonl
+from support import (
+    all_gone,
+    all_passages,
+    cli,
+    command,
+    files_of,
+    invoke,
+    nfc,
+    sentences,
+    spelled,
+    wait_until,
+    write_jsonl,
+)
 
 import ktok
 from ktok import cache as cache_module
@@ -174,6 +186,14 @@ def test_a_text_too_long_for_the_library_is_refused(build, tmp_path, either_path
     with pytest.raises(ktok.KtokError, match=r"a.jsonl, line 2: .* tokenizer's library .* raise --max-record-bytes"):
         build(long, max_record_bytes="1MB")
     assert build(long, max_record_bytes="4MB")["default"].records == 2
+
+
+def test_a_long_text_is_normalized_as_a_whole_would_be(build, tmp_path, either_path):
+    text = "\u1112\u1161\u11ab\u1100\u1173\u11af" * 9000 + " \u1100\u1161\n\u1102\u1161" * 20_000
+    decomposed, composed = (
+        build(write_jsonl(tmp_path / "a.jsonl", [form]), build_vocab=True) for form in (text, nfc(text))
+    )
+    assert spelled(decomposed) == spelled(composed) == [" ".join(nfc(text).split())]
 
 
 def test_parquet_rows_that_share_a_huge_string_are_refused(build):

@@ -13,6 +13,7 @@ from support import invoke, read_jsonl, spelled, write_jsonl
 
 import ktok
 from ktok.builder import plan
+from ktok.sources import json_cursor
 
 DISCLOSURES = {
     "status": "000",
@@ -103,6 +104,7 @@ def test_any_nesting_at_any_chunk_size_equals_a_plain_walk(build, save, monkeypa
         return dict(chance.sample(list(fields.items()), len(fields)))
 
     document = {"top": [level(["a", "b"], "outermost") for _ in range(3)], "tag": "outermost"}
+    monkeypatch.setattr(json_cursor, "BLOCK", chance.choice([1, 7, 100]))
     monkeypatch.setattr(plan, "CHUNK_BYTES", chance.choice([30, 200, 1000]))
     found = build(save(document, indent=chance.choice([None, 1])), records="top.a.b", keep="tag")["default"]
     assert list(zip(found.column("id"), found.column("tag"))) == expected

@@ -56,7 +56,7 @@ class JsonCursor:
 
     def items(self, closing: bytes) -> Iterator[None]:
         """At an opening bracket: stop before each item, which the caller must pass over."""
-        self._place += 1
+        self.take(self.peek())
         is_done = self.take(closing)
         while not is_done:
             self.peek()

@@ -1,5 +1,6 @@
 """Steps that change or inspect the text before it is analyzed."""
 
+import re
 import unicodedata
 from itertools import pairwise
 
@@ -16,6 +17,8 @@ from ktok.steps.searching import count_matches
 
 HTML_SAMPLE = 100  # Texts of each chunk that are searched for HTML.
 NO_FINGERPRINT = bytes(16)
+PIECE_BYTES = 1 << 16
+_PIECE = re.compile(rb"(?s).{1,%d}[^ \n]*" % PIECE_BYTES)  # Nothing composes across a space or a line feed.
 
 
 class NoticeHtml(Step, frozen=True):
@@ -47,15 +50,22 @@ class Normalize(Step, frozen=True):
             may_change[:] = 0
             mark_unstable(content.data, content.offsets, utf8.NFC_STABLE, may_change)
         numbers = np.flatnonzero(may_change)
-        texts = content if len(numbers) == len(content) else content.take(numbers)
+        view, starts, ends = content.data.data, content.offsets[numbers].tolist(), content.offsets[numbers + 1].tolist()
         changed = {
             number: normal
-            for number, text in zip(numbers.tolist(), texts)
-            if (normal := unicodedata.normalize("NFC", text)) != text
+            for number, start, end in zip(numbers.tolist(), starts, ends)
+            if (normal := _normalized(view[start:end])) != view[start:end].tobytes()
         }
         if not changed:
             return batch
-        return batch.with_texts(content=content.replaced(np.array(list(changed)), Strings.of(changed.values())))
+        normals = Strings.of_encoded(list(changed.values()))
+        return batch.with_texts(content=content.replaced(np.array(list(changed)), normals))
+
+
+def _normalized(text: memoryview) -> bytes:
+    """A long text goes in pieces, since Python may take four bytes for each character, twice over."""
+    pieces = _PIECE.findall(text) if len(text) > PIECE_BYTES else [text]
+    return b"".join([unicodedata.normalize("NFC", str(piece, "utf-8")).encode() for piece in pieces])
 
 
 class Join(Step, frozen=True):
