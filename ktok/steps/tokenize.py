@@ -93,7 +93,7 @@ class Tokenize(Step, frozen=True):
         encoding = encoder.encode(texts, with_spans=self.ranks_cuts)
         ranks = None
         if encoding.spans is not None:
-            starts = encoding.spans[:, 0]
+            starts = encoding.spans[:, 0].astype(np.int64)
             starts = starts + np.searchsorted(shortened_at, starts) if len(shortened_at) else starts
             ranks = cut_ranks(content, encoding.counts, starts, workspace.kernel(sentences.RANK_CUTS))
         counts = {

@@ -25,6 +25,10 @@ class KernelEncoder:
         self._memo = new_memo()
 
     def encode(self, texts: Strings, with_spans: bool = False) -> Encoding:
+        if (
+            with_spans and len(texts.data) > np.iinfo(np.uint32).max
+        ):  # The kernel's spans are that small, to save memory.
+            return self._reference().encode(texts, with_spans)
         room, written = len(texts.data) // BYTES_PER_ID + 1, FULL
         tables = self._tables
         if with_spans and tables.splits_after_break:  # A dropped character moves offsets up to its word's end.
@@ -61,7 +65,7 @@ class KernelEncoder:
 def _new_output(texts: int, room: int, with_spans: bool) -> Output:
     return Output(
         ids=np.empty(room, np.int32),
-        spans=np.empty((room if with_spans else 0, 2), np.int64),
+        spans=np.empty((room if with_spans else 0, 2), np.uint32),
         counts=np.empty(texts, np.int64),
         dropped=np.empty(texts, np.int32),
         unknowns=np.empty((room // IDS_PER_NOTE, 4), np.int64),

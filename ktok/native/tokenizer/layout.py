@@ -122,7 +122,7 @@ UNKNOWNS, DEFERRED = range(2)
 
 class Output(NamedTuple):
     ids: OutInt32s
-    spans: Annotated[Array, Buffer("int64", width=2, is_written=True)]  # As many as the ids, or none.
+    spans: Annotated[Array, Buffer("uint32", width=2, is_written=True)]  # As many as the ids, or none.
     counts: OutInt64s  # Of each text's ids.
     dropped: OutInt32s  # Of each text's LOST characters.
     unknowns: Stretches  # One for each unknown token.
