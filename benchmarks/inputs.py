@@ -56,8 +56,9 @@ def scale(bench: Bench) -> None:
     build = partial(bench.ktok, bench.corpus, "--tokenizer", bench.klue)
     build()
     figures = bench.medians({"the corpus": build, "ten times": partial(bench.ktok, large, "--tokenizer", bench.klue)})
+    build()
     sizes = {
-        name: sum(file.stat().st_size for file in (bench.work / name).rglob("*")) / large.stat().st_size
+        name: sum(file.stat().st_size for file in (bench.work / name).rglob("*")) / bench.corpus.stat().st_size
         for name in ("out", "cache")
     }
     large.unlink()

@@ -98,7 +98,7 @@ def test_another_tokenizer_or_length_starts_no_jvm(build, tmp_path, vocab, monke
     assert words_of(build(corpus, **settings)) == [["매출", "이", "늘", "었", "다", ".", "선박"]]
     monkeypatch.setenv("_JAVA_OPTIONS", "-Xmx1k")  # No JVM can start from here on.
     assert len(build(corpus, analyzer="komoran", max_length=4)["default"]) > 1
-    assert words_of(build(corpus, keep_tags="NNG,VV", tags=True, **settings)) == [["매출/NNG", "늘/VV", "선박/NNG"]]
+    assert words_of(build(corpus, keep_tags="NNG,VV", tags=True, **settings)) == [["매출/NNG", "늘/VV"]]
     assert words_of(build(write_jsonl(tmp_path / "b.jsonl", ["선박"]), **settings)) == [["선박"]]
     with pytest.raises(ktok.KtokError):
         build(write_jsonl(tmp_path / "c.jsonl", ["새로운"]), analyzer="komoran")

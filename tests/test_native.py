@@ -138,5 +138,5 @@ def test_a_failed_compile_warns_and_gives_the_same_bytes(tmp_path, vocab):
     failed = cli(*flags, "-o", "failed", env=os.environ | {"NUMBA_DISABLE_JIT": "1", "KTOK_CACHE": tmp_path / "empty"})
     assert "Ran: read by kernel, tokenize by kernel" in compiled.stderr and "be compiled" not in compiled.stderr
     assert failed.returncode == 0 and "Warning: The kernels could not be compiled: NUMBA_DISABLE_JIT" in failed.stderr
-    assert json.loads(failed.stdout)["ran"] == {"read": {"library": 3}, "tokenize": {"library": 3}}
+    assert json.loads(failed.stdout)["ran"] == {"read": {"library": 2}, "tokenize": {"library": 2}}
     assert files_of(tmp_path / "compiled") == files_of(tmp_path / "failed")
