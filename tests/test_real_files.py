@@ -106,7 +106,7 @@ def test_a_flag_that_matches_nothing_in_filings_is_refused(build, tmp_path, role
 def test_a_folder_of_wikiextractors_files(build, tmp_path):
     (tmp_path / "wiki" / "AA").mkdir(parents=True)
     articles = [
-        f'<doc id="{n}" url="u" title="a "b" &amp; c">\n{text}\n\n</doc>\n'.encode() for n, text in enumerate(TEXTS, 7)
+        f'<doc id="{n}" url="u" title="a "b" &amp; c"> \n{text}\n\n</doc>\n'.encode() for n, text in enumerate(TEXTS, 7)
     ]
     (tmp_path / "wiki" / "AA" / "wiki_00").write_bytes(articles[0] * 2)
     (tmp_path / "wiki" / "AA" / "wiki_01.bz2").write_bytes(bz2.compress(articles[1]))

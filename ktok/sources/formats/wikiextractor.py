@@ -9,7 +9,7 @@ from ktok.sources.chunks import BadRecordError, Chunk, Dialect, ReadOptions, Row
 from ktok.sources.text import TextStream
 
 _CLOSING = b"\n</doc>"
-_ARTICLE = re.compile(r'<doc id="(?P<id>[^"]*)"(?P<more>[^\n]*)>\r?\n(?P<text>.*)</doc>', re.DOTALL)
+_ARTICLE = re.compile(r'<doc id="(?P<id>[^"]*)"(?P<more>[^\n]*)>[ \t\r]*\n(?P<text>.*)</doc>', re.DOTALL)
 _ATTRIBUTE = re.compile(r' (\w+)="(.*?)"(?= \w+="|$)')  # A title may have bare quotes in it.
 
 
