@@ -47,7 +47,7 @@ def compile_kernel(kernel: Kernel, check_bounds: bool = False) -> bytes:
     return machine.emit_object(module)
 
 
-def compile_ahead(function: Function) -> None:
+def compile_function(function: Function) -> None:
     """So that a later kernel which calls it finds it done."""
     _jitted(function, {}, False)
 

@@ -4,6 +4,8 @@ import os
 import platform
 import traceback
 from functools import cache, partial
+from importlib import import_module
+from types import ModuleType
 
 from ktok.cache import KERNELS, Cache, key_of
 from ktok.code_digest import code_digest
@@ -28,14 +30,11 @@ def key_for(kernel: Kernel) -> str:
 
 def compile_into(cache: Cache, *kernels: Kernel) -> str | None:
     """A task for a process that ends soon after, and takes Numba's memory with it. Returns why it failed, if it did."""
-    os.environ["NUMBA_OPT"] = "0"  # Each kernel is optimized once, as a whole.
     for kernel in kernels:
         with locked(cache.lock_path(key := key_for(kernel))):
             if cache.get(KERNELS, key) is None:
                 try:
-                    from ktok.native.compiling import compile_kernel
-
-                    object_code = compile_kernel(kernel)
+                    object_code = _compiler().compile_kernel(kernel)
                 except Exception as error:
                     described = traceback.format_exception_only(error)[0].splitlines()[0]
                     return str(error) if isinstance(error, KtokError) else described
@@ -45,11 +44,13 @@ def compile_into(cache: Cache, *kernels: Kernel) -> str | None:
 
 def compile_ahead(*functions: Function) -> None:
     """A task for the process that will compile a kernel with these functions in it."""
-    os.environ["NUMBA_OPT"] = "0"
-    from ktok.native import compiling
-
     for function in functions:
-        compiling.compile_ahead(function)
+        _compiler().compile_function(function)
+
+
+def _compiler() -> ModuleType:
+    os.environ["NUMBA_OPT"] = "0"  # Each kernel is optimized once, as a whole. Numba reads this when it is imported.
+    return import_module("ktok.native.compiling")
 
 
 class KernelStore:

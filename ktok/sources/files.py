@@ -163,8 +163,7 @@ def _split_zip(file: _OpenFile) -> Iterator[Member | Chunk]:
         members = [(name, info) for name, info in members if not is_litter(name)]
         # A lone member is read whatever its name.
         others = [name for name, _ in members if not is_data(name) and len(members) > 1]
-        if others:
-            file.options.note(f"passed over members of other kinds: {listing(others, 5)}")
+        _note_others(file, others)
         for name, info in members:
             if not others or is_data(name):
                 yield Member(inner_name := f"{file.inner_name}/{name}")
@@ -196,8 +195,12 @@ def _split_tar(file: _OpenFile) -> Iterator[Member | Chunk]:
         rest = iter(partial(archive.fileobj.read, BLOCK), b"")
         if archive.fileobj.tell() != archive.offset + tarfile.BLOCKSIZE or any(block.strip(b"\0") for block in rest):
             raise tarfile.ReadError("a member's header is missing or damaged")
-    if others:
-        file.options.note(f"passed over members of other kinds: {listing(others, 5)}")
+    _note_others(file, others)
+
+
+def _note_others(archive: _OpenFile, members: list[str]) -> None:
+    if members:
+        archive.options.note(f"passed over members of other kinds: {listing(members, 5)}")
 
 
 def _split_filing(file: _OpenFile) -> Iterator[Chunk]:
