@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support import SAMPLES, cli, command, write_jsonl
+from support import SAMPLES, cli, command, invoke, spelled, write_jsonl
 from wcwidth import wcswidth
 
 import ktok
@@ -91,3 +91,19 @@ def test_torch_is_an_extra():
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
     assert cli("--version").stdout == f"ktok {ktok.__version__}\n"
+
+
+def test_korean_flags_and_paths_under_the_c_locale(tmp_path, vocab):
+    write_jsonl(tmp_path / "기사.jsonl", [{"제목": "매출이", "본문": "선박"}])
+    bare = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    flags = ["--text", "제목", "--keep", "본문", "--tokenizer", vocab, "-o", "결과"]
+    assert cli("build", "기사.jsonl", *flags, env=bare).returncode == 0
+    data = ktok.open(tmp_path / "결과")
+    assert spelled(data) == ["[CLS] 매출이 [SEP]"] and data["default"].column("본문") == ["선박"]
+    assert "PYTHONUTF8=1" in cli("build", "기사.jsonl", "--text", "머리=제목", env=bare).stderr
+    assert "expected UTF-8" in cli("build", "기사.jsonl", "--text", os.fsdecode("제목".encode("cp949"))).stderr
+
+
+def test_an_empty_file_is_called_empty_under_records(tmp_path, vocab):
+    (tmp_path / "a.json").touch()
+    assert "it is empty" in invoke("build", "a.json", "--records", "data", "--tokenizer", vocab).stderr

@@ -88,6 +88,12 @@ def test_what_is_saved_in_a_filings_place(build, tmp_path, content, message):
         build("20230101000001.zip")
 
 
+def test_an_empty_filing_is_called_empty(build, tmp_path):
+    (tmp_path / "a.xml").touch()
+    with pytest.raises(ktok.KtokError, match="the file is empty"):
+        build("a.xml")
+
+
 def test_companies_are_resolved_and_never_guessed(build, tmp_path):
     entries = [
         ("00000001", "가람", "005930"),

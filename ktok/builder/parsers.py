@@ -16,7 +16,7 @@ Parser = Callable[[Any], Any]
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 
 
-def text(value: Any) -> str:
+def path(value: Any) -> str:
     if isinstance(value, os.PathLike) or type(value) is int:
         value = str(value)
     if not isinstance(value, str) or not value.strip():
@@ -24,17 +24,25 @@ def text(value: Any) -> str:
     return value
 
 
+def text(value: Any) -> str:
+    """Under a locale such as C, Python hands over an argument's UTF-8 as lone surrogates."""
+    try:
+        return path(value).encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise ValueError("expected UTF-8. Set the terminal to that") from None
+
+
 def source(value: Any) -> Any:
-    return value if isinstance(value, RecordSource) else text(value)
+    return value if isinstance(value, RecordSource) else path(value)
 
 
 def function(value: Any) -> Any:
     if callable(value):
         return value
-    path, _, name = text(value).rpartition(":")
-    if not path or not name.isidentifier():
+    file, _, name = path(value).rpartition(":")
+    if not file or not name.isidentifier():
         raise ValueError("expected FILE.py:FUNCTION, as in clean.py:mask")
-    return text(value)
+    return path(value)
 
 
 def field_name(value: Any) -> str:
@@ -121,6 +129,6 @@ def _named_items(value: Any) -> list[tuple[str, Any]]:
         return [(unicodedata.normalize("NFC", str(name)), item) for name, item in value.items()]
     items = []
     for item in value if isinstance(value, list | tuple) else [value]:
-        named = isinstance(item, str) and re.fullmatch(r"([\w./-]+)=(.*)", unicodedata.normalize("NFC", item))
+        named = isinstance(item, str) and re.fullmatch(r"([\w./-]+)=(.*)", unicodedata.normalize("NFC", text(item)))
         items.append((named[1], named[2]) if named else ("", item))
     return items

@@ -72,6 +72,7 @@ def _encode_and_pack(recipe: Recipe, plan: Plan, staging: Staging, shards: Shard
     packer = Packer(settings, tokenizer, pipeline.cut, companies, staging, shards)
     for placed in plan.batches(pipeline):
         packer.add(placed)
+    packer.require_records()
     plan.check_flags_were_used()
     manifest = packer.finish()
     for name, content in tokenizer_files.items():

@@ -60,10 +60,10 @@ class Settings:
         (), "", p.several(p.source), "[NAME=]PATH...", "", in_recipe=False, is_path=True)
 
     output: str | None = _setting(
-        None, EVERYDAY, p.text, "DIR", "Where to write. Default: ./<first input's stem>.ktok",
+        None, EVERYDAY, p.path, "DIR", "Where to write. Default: ./<first input's stem>.ktok",
         in_recipe=False, is_path=True)
     tokenizer: str | None = _setting(
-        None, EVERYDAY, p.text, "HUB_NAME|DIR|FILE",
+        None, EVERYDAY, p.path, "HUB_NAME|DIR|FILE",
         "Your model's tokenizer. NAME@REVISION pins a hub name. Default: multilingual BERT.", is_path=True)
     max_length: dict[str, int] = _setting(
         {}, EVERYDAY, p.by_name(p.whole(1, 1 << 24)), "[NAME=]N",
@@ -115,12 +115,12 @@ class Settings:
     keep_tags: tuple[str, ...] = _setting(
         (), MORPHEMES, p.comma_list, "A,B", "Keep only morphemes with these tags.", needs="analyzer")
     user_dict: str | None = _setting(
-        None, MORPHEMES, p.text, "FILE", "Words to keep whole: one a line, then a tab and its tag.",
+        None, MORPHEMES, p.path, "FILE", "Words to keep whole: one a line, then a tab and its tag.",
         needs="analyzer", is_path=True)
     jvm_heap: int = _running(512, p.whole(16), "MB", "Java's memory in each worker.", MORPHEMES)
 
     companies: str | None = _setting(
-        None, FILINGS, p.text, "CORPCODE.zip", "Resolve company names and stock codes with OpenDART's list.",
+        None, FILINGS, p.path, "CORPCODE.zip", "Resolve company names and stock codes with OpenDART's list.",
         is_path=True)
     section: str | None = _setting(
         None, FILINGS, p.pattern, "REGEX", "Keep sections whose title matches, with their subsections.")

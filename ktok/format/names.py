@@ -1,6 +1,7 @@
 """The names of a dataset's files, and of the collections that become its folders."""
 
 import re
+import sys
 
 MANIFEST = "manifest.json"
 GROUPS = "groups.json"
@@ -17,6 +18,8 @@ COLLECTION_NAME = re.compile(r"\w[\w.-]{0,59}")
 
 
 def collection_name_fault(name: str) -> str | None:
+    if not name.isascii() and sys.getfilesystemencoding() == "ascii":
+        return "a collection becomes a folder, and this locale has only ASCII for its name. Set PYTHONUTF8=1."
     if not COLLECTION_NAME.fullmatch(name):
         return (
             f"{name!r} cannot name a collection, which becomes a folder. "

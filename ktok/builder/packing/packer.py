@@ -71,6 +71,12 @@ class Packer:
                 self._writers[names_of(kind, text_name)[0]].add(placed, collection, rows, kept)
                 collection += 1
 
+    def require_records(self) -> None:
+        if not self._writers:
+            counts, inputs = self._notices.counts, listing(self._settings.inputs, 5)
+            causes = [f"{counts[reason]:,} {reason}" for reason in (REJECTED, FILTERED) if counts[reason]]
+            raise KtokError(f"no record was found in {inputs} ({listing(causes or ['it is empty'])}).")
+
     def finish(self) -> Manifest:
         """Write the remaining files. The manifest lacks what the dataset was made from."""
         self._check_names()
@@ -145,13 +151,6 @@ class Packer:
     def _check_names(self) -> None:
         """A name that matched nothing is a mistake, and would otherwise pass in silence."""
         s = self._settings
-        if not self._writers:
-            causes = [
-                f"{self._notices.counts[reason]:,} {reason}"
-                for reason in (REJECTED, FILTERED)
-                if self._notices.counts[reason]
-            ]
-            raise KtokError(f"no record was found in {listing(s.inputs, 5)} ({listing(causes or ['it is empty'])}).")
         known = {"", *(name for writer in self._writers.values() for name in writer.names)}
         for setting in ("max_length", "template"):
             if unknown := sorted(getattr(s, setting).keys() - known):

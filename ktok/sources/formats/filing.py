@@ -47,6 +47,8 @@ def refuse_error_reply(document: str) -> None:
 
 
 def _parse(document: str, stem: str, options: ReadOptions, noticed: Report) -> dict[str, Any]:
+    if not document.strip():
+        raise BadRecordError("the file is empty. Download it again.")
     refuse_error_reply(document)
     root = re.search(r"<(DOCUMENT|html|HTML)[\s>]", document)
     if root is None:
