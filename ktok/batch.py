@@ -97,6 +97,10 @@ class Texts(Table, frozen=True):
         """A first segment has the name of its second ones."""
         return np.maximum(self.field, first_segment_of(self.field))
 
+    def rewritten(self, rows: Array, content: Strings) -> Self:
+        """These rows, with other content."""
+        return replace(replace(self, content=None).take(rows), content=content)
+
     def continues_pair(self) -> Array:
         """Whether each has the record, the name and the element of the one before. First segments come first."""
         columns = [self.record, self.name_numbers, *([] if self.element is None else [self.element])]

@@ -40,7 +40,8 @@ def assert_ranks_alike(texts, share):
         for some, end in zip(np.split(places, np.searchsorted(places, strings.offsets[1:-1])), strings.offsets[1:])
     ]
     counts, starts = np.array(list(map(len, by_text))), np.concatenate(by_text)
-    ours, theirs = (cut_ranks(strings, counts, starts, code) for code in (checked(sentences.RANK_CUTS), None))
+    spans = np.column_stack([starts, starts]).astype(np.uint32)
+    ours, theirs = (cut_ranks(strings, counts, spans, code) for code in (checked(sentences.RANK_CUTS), None))
     wrong = np.searchsorted(offsets_of(counts), np.flatnonzero(ours != theirs), side="right") - 1
     assert [texts[number] for number in wrong[:3]] == []
     assert set(ours.tolist()) == {0, 1, 2, 3}

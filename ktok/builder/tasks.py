@@ -106,6 +106,7 @@ class EncodeChunk:
         data = self.data.read() if isinstance(self.data, FileRange) else self.data
         with heartbeat.watched():
             batch = self.pipeline.read.apply(self.dialect, data, self.collection is None, workspace)
+            del data  # It may be as large as a record can be.
             for step in self.pipeline.steps:
                 heartbeat.beat(None)
                 batch = step.apply(batch, workspace)

@@ -30,6 +30,7 @@ OutInt32s = Annotated[Array, Buffer("int32", is_written=True)]
 OutInt64s = Annotated[Array, Buffer("int64", is_written=True)]
 OutFloat32s = Annotated[Array, Buffer("float32", is_written=True)]
 OutFloat64s = Annotated[Array, Buffer("float64", is_written=True)]
+Spans = Annotated[Array, Buffer("uint32", width=2)]  # Ranges of a text's bytes, in few bits to save memory.
 CacheLines = Annotated[Array, Buffer("int64", width=8, is_written=True)]
 
 

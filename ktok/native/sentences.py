@@ -6,7 +6,7 @@ white space, or a mark that may end a sentence. What must precede that is then r
 
 from typing import NamedTuple
 
-from ktok.native.buffers import BLOCK, Bytes, Int64s, OutBytes, OutInt64s, Text
+from ktok.native.buffers import BLOCK, Bytes, Int64s, OutBytes, OutInt64s, Spans, Text
 from ktok.native.kernel import Kernel
 from ktok.native.primitives import bytes_between, lowest_bit
 from ktok.native.utf8 import LINE_FEED, SPACE, character_at, character_start, is_ascii_letter, is_space, is_syllable
@@ -23,7 +23,7 @@ BRACKETS = tuple(map(ord, "”’)]」』"))
 
 class Tokens(NamedTuple):
     bounds: Int64s  # Of each text's.
-    starts: Int64s  # The byte at which each begins.
+    spans: Spans
     ranks: OutBytes
 
 
@@ -82,7 +82,7 @@ def is_inside_number(text: Text, space: int, first: int, limit: int, digits: Byt
 
 def raise_rank(tokens: Tokens, token: int, last: int, place: int, rank: int) -> int:
     """Of the first token from this one on that starts at `place` or later. Returns that token."""
-    while token < last and tokens.starts[token] < place:
+    while token < last and tokens.spans[token, 0] < place:
         token += 1
     if token < last and tokens.ranks[token] < rank:
         tokens.ranks[token] = rank

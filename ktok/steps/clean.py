@@ -1,5 +1,6 @@
 """Steps that change or inspect the text before it is analyzed."""
 
+import io
 import re
 import unicodedata
 from itertools import pairwise
@@ -64,8 +65,12 @@ class Normalize(Step, frozen=True):
 
 def _normalized(text: memoryview) -> bytes:
     """A long text goes in pieces, since Python may take four bytes for each character, twice over."""
-    pieces = _PIECE.findall(text) if len(text) > PIECE_BYTES else [text]
-    return b"".join([unicodedata.normalize("NFC", str(piece, "utf-8")).encode() for piece in pieces])
+    if len(text) <= PIECE_BYTES:
+        return unicodedata.normalize("NFC", str(text, "utf-8")).encode()
+    normal = io.BytesIO()
+    for piece in _PIECE.finditer(text):
+        normal.write(unicodedata.normalize("NFC", piece[0].decode()).encode())
+    return normal.getvalue()
 
 
 class Join(Step, frozen=True):
@@ -83,7 +88,7 @@ class Join(Step, frozen=True):
         data = np.insert(content.data, content.offsets[:-1][continues], ord("\n"))
         firsts = np.flatnonzero(~continues)
         offsets = np.append(content.offsets[firsts] + np.cumsum(continues)[firsts], len(data))
-        return replace(batch, texts=replace(replace(texts, content=None).take(firsts), content=Strings(data, offsets)))
+        return replace(batch, texts=texts.rewritten(firsts, Strings(data, offsets)))
 
 
 class CompletePairs(Step, frozen=True):
@@ -96,9 +101,9 @@ class CompletePairs(Step, frozen=True):
             return batch
         after = alone + 1
         content = Strings(content.data, np.insert(content.offsets, after, content.offsets[after]))
-        doubled = replace(texts, content=None).take(np.insert(np.arange(len(texts)), after, alone))
+        doubled = texts.rewritten(np.insert(np.arange(len(texts)), after, alone), content)
         fields = np.insert(texts.field, after, first_segment_of(texts.field[alone]))
-        return replace(batch, texts=replace(doubled, field=fields, content=content))
+        return replace(batch, texts=replace(doubled, field=fields))
 
 
 class Fingerprint(Step, frozen=True):

@@ -22,7 +22,7 @@ from ktok.steps.searching import count_matches
 from ktok.tokenizing.cached import LIBRARIES, Encoders
 from ktok.tokenizing.kernel_encoder import KernelEncoder
 from ktok.tokenizing.sentences import cut_ranks
-from ktok.tokenizing.types import INNER_SPACE, Encoding, TextTooLongError
+from ktok.tokenizing.types import INNER_SPACE, MOST_SPANNED_BYTES, Encoding, TextTooLongError
 
 UNKNOWN_WORDS_KEPT = 500  # For each collection of a chunk.
 LONGEST_UNKNOWN_WORD = 300  # Bytes that the report keeps of one.
@@ -84,6 +84,8 @@ class Tokenize(Step, frozen=True):
         return with_tokens(batch, found, key)
 
     def _tokenize(self, content: Strings, workspace: Workspace) -> TokenizedTexts:
+        if self.ranks_cuts and len(content.data) > MOST_SPANNED_BYTES:
+            raise BadFileError("a record has over 4 GB of text, too much to locate its tokens. Split it into several.")
         encoders = workspace.tool(
             "encoders", lambda: Encoders(workspace.cache, self.definition_digest, workspace.longest_text)
         )
@@ -93,9 +95,10 @@ class Tokenize(Step, frozen=True):
         encoding = encoder.encode(texts, with_spans=self.ranks_cuts)
         ranks = None
         if encoding.spans is not None:
-            starts = encoding.spans[:, 0].astype(np.int64)
-            starts = starts + np.searchsorted(shortened_at, starts) if len(shortened_at) else starts
-            ranks = cut_ranks(content, encoding.counts, starts, workspace.kernel(sentences.RANK_CUTS))
+            spans = encoding.spans
+            if len(shortened_at):
+                spans = spans + np.searchsorted(shortened_at, spans).astype(np.uint32)
+            ranks = cut_ranks(content, encoding.counts, spans, workspace.kernel(sentences.RANK_CUTS))
         counts = {
             "dropped_characters": encoding.dropped,
             "unknown_tokens": np.bincount(encoding.unknown_texts, minlength=len(texts)).astype(np.int32),

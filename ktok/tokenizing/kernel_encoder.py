@@ -25,10 +25,6 @@ class KernelEncoder:
         self._memo = new_memo()
 
     def encode(self, texts: Strings, with_spans: bool = False) -> Encoding:
-        if (
-            with_spans and len(texts.data) > np.iinfo(np.uint32).max
-        ):  # The kernel's spans are that small, to save memory.
-            return self._reference().encode(texts, with_spans)
         room, written = len(texts.data) // BYTES_PER_ID + 1, FULL
         tables = self._tables
         if with_spans and tables.splits_after_break:  # A dropped character moves offsets up to its word's end.
@@ -53,7 +49,10 @@ class KernelEncoder:
         np.add.at(found.dropped, owners, rest.dropped)
         spans = found.spans
         if spans is not None:
-            spans = np.insert(spans, places, rest.spans + shifts.repeat(rest.counts, axis=0), axis=0)
+            others = (rest.spans + shifts.repeat(rest.counts, axis=0)).astype(np.uint32)
+            # As one number for each span, since numpy would index every row of a table.
+            spans = np.insert(spans.view(np.uint64), places, others.view(np.uint64).ravel()).view(np.uint32)
+            spans = spans.reshape(-1, 2)
         return found._replace(
             ids=np.insert(found.ids, places, rest.ids),
             unknown_texts=np.append(found.unknown_texts, owners[rest.unknown_texts]),

@@ -55,7 +55,7 @@ class Reference(ABC):
             np.array(dropped, np.int32),
             unknown_texts,
             _in_bytes(texts, unknown_texts, [np.array(unknown_spans, np.int64).reshape(-1, 2)]),
-            _in_bytes(texts, numbers.repeat(counts), spans) if with_spans else None,
+            _in_bytes(texts, numbers.repeat(counts), spans).astype(np.uint32) if with_spans else None,
         )
 
     @property

@@ -28,16 +28,16 @@ _ENDS = {
 }
 
 
-def cut_ranks(texts: Strings, counts: Array, starts: Array, kernel: MachineCode | None) -> Array:
-    """A rank for the place before each token. `starts` says at which of the texts' bytes each begins."""
-    ranks = np.full(len(starts), INSIDE, np.uint8)
+def cut_ranks(texts: Strings, counts: Array, spans: Array, kernel: MachineCode | None) -> Array:
+    """A rank for the place before each token."""
+    ranks = np.full(len(spans), INSIDE, np.uint8)
     if kernel:
-        kernel(texts.data, texts.offsets, _digits(), Tokens(offsets_of(counts), np.ascontiguousarray(starts), ranks))
+        kernel(texts.data, texts.offsets, _digits(), Tokens(offsets_of(counts), spans, ranks))
         return ranks
     bounds, characters = offsets_of(counts).tolist(), character_starts(texts.data)
     first_characters = np.searchsorted(characters, texts.offsets).tolist()
     for text, first_character, first, last in zip(texts, first_characters, bounds, bounds[1:]):
-        positions = np.maximum.accumulate(starts[first:last])
+        positions = np.maximum.accumulate(spans[first:last, 0])
         for rank, pattern in _ENDS.items():
             ends = characters[[first_character + match.end() for match in re.finditer(pattern, text)]]
             tokens = first + np.searchsorted(positions, ends)
