@@ -11,7 +11,7 @@ SUITES ?=
 # For test-versions.
 NEWEST_PYTHON ?= python3.15
 
-EXAMPLES = $(addprefix example-,dual-encoder cnn classify summarize retrieve masked causal)
+EXAMPLES = $(addprefix example-,backtest dual-encoder cnn classify summarize retrieve masked causal)
 .PHONY: demo test test-versions test-lowest test-newest lint bench java examples $(EXAMPLES)
 
 demo: $(VENV)/.has-ktok
@@ -63,6 +63,12 @@ $(EXAMPLES): $(VENV)/.has-dev
 
 BUILD = $(BIN)/ktok build -o $(OUT)/$@.ktok $(if $(MODEL),--tokenizer $(MODEL),--build-vocab)
 DATASET = $(OUT)/$@.ktok $(if $(MODEL),--model $(MODEL))
+
+example-backtest: SAMPLES = examples/data/backtest
+example-backtest:
+	$(BUILD) news=$(SAMPLES)/news.csv dart=$(SAMPLES)/filings --group 기관 --companies examples/data/CORPCODE.xml \
+	  --date 일자 --filing-list $(SAMPLES)/list.json --store-text --layout packed
+	$(BIN)/python examples/backtest.py $(DATASET)
 
 example-dual-encoder:
 	$(BUILD) examples/data/corpus.jsonl --max-length 32

@@ -21,6 +21,8 @@ SUITES = {
     "vocabulary": "tokenizing.vocabulary",
     "formats": "inputs.formats",
     "scale": "inputs.scale",
+    "dated-text": "retrieval.dated_text",
+    "pairs": "retrieval.pairs",
     "limits": "limits.limits",
     "reading": "reading.reading",
     "analyzers": "analyzers.first_20_megabytes",

@@ -4,12 +4,13 @@ It has four tables of columns. A record has texts, a text has tokens, and its pa
 """
 
 from collections.abc import Hashable, Iterable
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import msgspec
 import numpy as np
 from msgspec.structs import asdict, astuple, replace
 
+from ktok.format.deltas import differences, narrowed, totals
 from ktok.format.strings import Strings
 from ktok.format.tensors import Array
 
@@ -34,6 +35,9 @@ class Coded(msgspec.Struct, frozen=True):
         codes = np.array([numbers.setdefault(cell, len(numbers)) for cell in cells], np.int32)
         return cls(list(numbers), codes)
 
+    def tolist(self) -> list[Any]:
+        return [self.values[code] for code in self.codes.tolist()]
+
     def take(self, rows: Array) -> Self:
         """Only the values of these rows stay, in the order in which they first come."""
         codes = self.codes[rows]
@@ -52,11 +56,24 @@ class Table(msgspec.Struct, frozen=True):
     def take(self, rows: Array) -> Self:
         return type(self)(**_taken(asdict(self), rows))
 
+    def columns(self) -> tuple[Any, ...]:
+        return astuple(self)
+
 
 def _taken(column: Any, rows: Array) -> Any:
     if isinstance(column, dict):
         return {name: _taken(item, rows) for name, item in column.items()}
     return None if column is None else column.take(rows)
+
+
+class Dates(Table, frozen=True):
+    """The first and the last second that each may mean, since 1970 in UTC."""
+
+    NONE: ClassVar[int] = -(1 << 62)
+
+    first: Array
+    last: Array
+    is_from_receipt: Array  # Whether it is only what a receipt number starts with.
 
 
 class Records(Table, frozen=True):
@@ -68,6 +85,7 @@ class Records(Table, frozen=True):
     kept: dict[str, Coded]  # Text, numbers or None.
     sibling: Array | None = None  # From 1 among the records that --map made of one, and else 0.
     fingerprint: Array | None = None  # 16 bytes, equal for repeats. Zeros for an empty record.
+    dates: Dates | None = None
 
     def __len__(self) -> int:
         return len(self.line)
@@ -79,6 +97,8 @@ class Texts(Table, frozen=True):
     record: Array
     field: Array  # A number in `Batch.text_names`, or `first_segment_of` one, which is negative.
     content: Strings | None  # None once it is tokenized.
+    stored_start: Array | None = None  # With --store-text: among the characters of `Batch.text_blocks`.
+    stored_end: Array | None = None
     section: Coded | None = None  # Only filings have this: a title.
     element: Array | None = None  # With --pair: its object's number, where both segments go through one list.
     kept: dict[str, Coded] = {}  # Fields of that object.
@@ -117,11 +137,41 @@ class Texts(Table, frozen=True):
         return by_pair[pairs]
 
 
+class Positions(Table, frozen=True):
+    """Where tokens, or morphemes, lie in their texts, in characters."""
+
+    step: Array  # From the start of the one before, or of the text.
+    size: Array
+
+    @classmethod
+    def of(cls, starts: Array, ends: Array, counts: Array) -> Self:
+        return cls(differences(starts, counts), narrowed(ends - starts))
+
+    def bounds(self, counts: Array) -> tuple[Array, Array]:
+        """The starts and the ends, given how many each text has."""
+        starts = totals(self.step, counts)
+        return starts, starts + self.size
+
+
 class Tokens(Table, frozen=True):
     """Those of all texts, laid end to end, with no special tokens."""
 
     id: Array
     cut_rank: Array | None = None  # How good a place it is to end a window before this token.
+    positions: Positions | None = None  # In what the tokenizer was given.
+
+
+class Morphemes(NamedTuple):
+    """What leads from analyzed texts back to the texts that went in."""
+
+    counts: Array  # For each text.
+    written: Positions  # In the analyzed text, tags included.
+    origins: Positions
+
+
+class TextBlocks(NamedTuple):
+    blocks: Strings  # Of compressed UTF-8.
+    starts: Array  # Of each block, in characters, and then their end.
 
 
 class Passages(Table, frozen=True):
@@ -137,7 +187,7 @@ class Passages(Table, frozen=True):
         return len(self.text)
 
     def rows(self, start: int, end: int) -> Self:
-        columns: list[Any] = [None if column is None else column[start:end] for column in astuple(self)]
+        columns: list[Any] = [None if column is None else column[start:end] for column in self.columns()]
         return type(self)(*columns)
 
 
@@ -173,6 +223,9 @@ class Batch(msgspec.Struct, frozen=True):
     report: Report
     tokens: Tokens | None = None
     tokens_key: str = ""  # Where the cache holds them.
+    text_blocks: TextBlocks | None = None
+    morphemes: Morphemes | None = None  # Until the tokens are traced through them,
+    traced_positions: Positions | None = None  # which gives these.
     vocabulary: Strings | None = None  # What the ids stand for, in the counting pass of --build-vocab.
     passages: Passages | None = None
 
@@ -185,6 +238,12 @@ class Batch(msgspec.Struct, frozen=True):
     def token_counts(self) -> Array:
         assert self.texts.token_count is not None
         return self.texts.token_count
+
+    @property
+    def positions(self) -> Positions:
+        """Of the tokens, in the cleaned texts."""
+        assert self.tokens is not None and self.tokens.positions is not None
+        return self.traced_positions or self.tokens.positions
 
     @property
     def holds_filings(self) -> bool:
@@ -209,6 +268,10 @@ class Batch(msgspec.Struct, frozen=True):
         """A mask."""
         chosen = self.collection_of_texts() == collection
         return chosen if kept_records is None else chosen & kept_records[self.texts.record]
+
+    def without_content(self) -> Self:
+        """As the parent sees it: no text, and nothing that there is one of for each token."""
+        return replace(self, tokens=None, text_blocks=None, traced_positions=None)
 
     def with_texts(self, **columns: Any) -> Self:
         return replace(self, texts=replace(self.texts, **columns))

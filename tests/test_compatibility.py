@@ -26,11 +26,17 @@ SIGNATURES = {
     "Collection.record_of": "(self, passage)",
     "Collection.id": "(self, record)",
     "Collection.column": "(self, name)",
+    "Collection.groups_of": "(self, record)",
+    "Collection.text": "(self, passage, *, first=False)",
+    "Collection.span": "(self, passage, *, first=False)",
     "Collection.batch": "(self, passages, width=None)",
     "torch.Passages": "(collection, *, with_index=False, width=None, mlm=None, token_type_ids=True)",
     "torch.Passages.collate": "(self, items)",
     "torch.Passages.split": "(self, fraction, by='record', seed=0)",
-    "torch.Pairs": "(queries, passages, *, max_passages=None, seed=0)",
+    "torch.Pairs": "(queries, passages, *, max_passages=None, seed=0, before=None, within=None, with_index=False)",
+    "torch.Passages.split_at": "(self, *dates)",
+    "torch.Passages.select": "(self, numbers)",
+    "torch.Triples": "(queries, passages, positives, negatives, *, query_index=None, with_index=False)",
     "torch.Pairs.set_epoch": "(self, epoch)",
     "torch.Seq2Seq": "(source, target, *, decoder_start_token_id=None)",
     "torch.Records": "(**collections)",
@@ -40,13 +46,15 @@ SIGNATURES = {
 }
 ATTRIBUTES = {
     ktok.Dataset: "classes dataset_id get groups items keys manifest pad_id path values vocab_size",
-    ktok.Collection: "batch column columns group id lengths max_length record record_of records",
+    ktok.Collection: "batch column columns group groups_of id lengths max_length record record_of records "
+    "span text times",
 }
 SETTINGS = """
 output tokenizer max_length analyzer workers text id group kind pair label classes keep overflow overlap merge
 template layout rows_per_shard build_vocab min_count vocab_size vocab_from normalize allow_special stem tags
 keep_tags user_dict jvm_heap companies section tables strip_html dedup map max_rejects max_record_bytes check
-max_unknown_rate max_cut_rate cache cache_size watchdog scheduler records sheet
+max_unknown_rate max_cut_rate cache cache_size watchdog scheduler records sheet date date_format filing_list
+store_text
 """
 FLAGS = {
     "build": " ".join(f"--{name.replace('_', '-')}" for name in SETTINGS.split()) + " -o -c --config --json -q --quiet",
@@ -71,7 +79,7 @@ def test_public_names_and_signatures():
         " ".join(ktok.__all__)
         == "Collection Dataset DatasetError KtokError Result UsageError __version__ build encode open"
     )
-    assert " ".join(ktok.torch.__all__) == "Batches Blocks Pairs Passages Records Seq2Seq"
+    assert " ".join(ktok.torch.__all__) == "Batches Blocks Pairs Passages Records Seq2Seq Triples"
     assert {name: spelled(name) for name in SIGNATURES} == SIGNATURES
     for owner, names in ATTRIBUTES.items():
         assert [name for name in dir(owner) if not name.startswith("_")] == names.split()

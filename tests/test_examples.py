@@ -21,6 +21,13 @@ def test_the_loss_falls(tmp_path, name):
     assert losses[-1] < 0.95 * losses[0]
 
 
+def test_the_backtest(tmp_path):
+    printed = make("example-backtest", tmp_path)
+    days = re.findall(r"^(2023-\S+) .*\n  (\S+) \S+: '", printed, re.MULTILINE)
+    assert days and all(filed < written for written, filed in days)
+    assert float(re.findall(r"Recall at 1.*: (\S+)", printed)[0]) > 0.5
+
+
 def test_the_demo(tmp_path):
     assert "a batch of shape (4, " in make("demo", tmp_path)
 

@@ -22,8 +22,9 @@ RECORDS = [
         "n": 1,
         "sort": "x",
         "inner": {},
+        "at": "2023-03-15",
     },
-    {"text": "선박을 계약했다", "title": "수주", "y": "b", "n": 2, "sort": "x", "inner": {}},
+    {"text": "선박을 계약했다", "title": "수주", "y": "b", "n": 2, "sort": "x", "inner": {}, "at": 20230316},
 ]
 NOTHING, READ, TOKENIZE = set(), {"chunks"}, {"chunks", "tokens"}
 ANALYZE = TOKENIZE | {"morphemes"}
@@ -42,6 +43,10 @@ CHANGES = {
     "label": ("y", READ),
     "classes": ("b,a", READ, {"label": "y"}),
     "keep": ("n", READ),
+    "date": ("at", READ),
+    "date_format": ("%Y-%m-%d", READ, {"date": "at"}),
+    "filing_list": (SAMPLES / "backtest" / "list.json", NOTHING, {"date": "at"}),
+    "store_text": (True, TOKENIZE),
     "dedup": (True, READ),
     "section": ("개요", READ),
     "tables": ("drop", READ),

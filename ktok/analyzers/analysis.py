@@ -5,11 +5,11 @@ Tagged text has a tab between a morpheme and its tag, a space between morphemes,
 
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 
 import msgspec
 
-from ktok.analyzers.base import Engine, EngineOptions, UnanalyzableError
+from ktok.analyzers.base import Engine, EngineOptions, Morpheme, UnanalyzableError
 from ktok.analyzers.guards import PASSED_THROUGH, GuardedEngine, lines_of
 from ktok.analyzers.memo import Memo
 from ktok.errors import KtokError
@@ -28,6 +28,7 @@ _MORPHEME = re.compile(r"([^ \t\n]+)\t([^ \n]*)")
 class TaggedTexts(msgspec.Struct):
     texts: list[str]
     failures: dict[int, str]  # By the text's number.
+    unit_sizes: list[list[int]]  # For each text: how many morphemes each of its units gave.
 
 
 class Analysis:
@@ -50,11 +51,12 @@ class Analysis:
                 first_use.setdefault(unit, number)
         errors = self._learn(first_use, working_on)
 
-        tagged = TaggedTexts([], {})
+        tagged = TaggedTexts([], {}, [])
         for number, lines in enumerate(split):
             if errors and (failed := [errors[unit] for units in lines for unit in units if unit in errors]):
                 tagged.failures[number], lines = failed[0], []
             tagged.texts.append("\n".join([" ".join([known[unit] for unit in units]) for units in lines]))
+            tagged.unit_sizes.append([known[unit].count("\t") for units in lines for unit in units])
         return tagged
 
     def _learn(self, first_use: dict[str, int], working_on: Callable[[int], None]) -> dict[str, str]:
@@ -91,14 +93,21 @@ def count_passed_through(tagged: str) -> int:
     return tagged.count(f"\t{PASSED_THROUGH}")
 
 
+def morphemes_in(tagged: str) -> list[Morpheme]:
+    return _MORPHEME.findall(tagged)
+
+
+@cache
+def is_kept(tag: str, keep_tags: tuple[str, ...]) -> bool:
+    """MeCab gives VV+EP for a contraction and Kiwi VV-I for an irregular stem: any part counts."""
+    return not keep_tags or not {tag, *re.split("[+-]", tag)}.isdisjoint(keep_tags)
+
+
 def render(tagged: str, with_tags: bool, keep_tags: tuple[str, ...]) -> str:
     """The morphemes as a tokenizer should see them, but for the line breaks."""
     if keep_tags:
-        kept = frozenset(keep_tags)
-        # MeCab gives VV+EP for a contraction and Kiwi VV-I for an irregular stem: any part counts.
         lines = (
-            " ".join(m[0] for m in _MORPHEME.finditer(line) if kept & {m[2], *re.split("[+-]", m[2])})
-            for line in tagged.split("\n")
+            " ".join(m[0] for m in _MORPHEME.finditer(line) if is_kept(m[2], keep_tags)) for line in tagged.split("\n")
         )
         tagged = "\n".join(filter(None, lines))
     return tagged.replace("\t", "/") if with_tags else _TAG.sub("", tagged)

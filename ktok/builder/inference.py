@@ -119,4 +119,5 @@ def _settings_of(manifest: Manifest, path: Path) -> Settings:
         )
     pair = manifest.recipe.get("pair") or {}
     values: dict[str, Any] = manifest.recipe | {"pair": {"": pair} if isinstance(pair, str) else pair}
+    values |= {"store_text": False}  # It changes no id.
     return Settings(**values)

@@ -7,6 +7,8 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from ktok.sources.objects import RecordSource
@@ -90,6 +92,15 @@ def pattern(value: Any) -> str:
         return re.compile(unicodedata.normalize("NFC", text(value))).pattern
     except re.error as error:
         raise ValueError(f"expected a regular expression ({error})") from None
+
+
+def date_pattern(value: Any) -> str:
+    """It must give back the day that it spelled, or records would land in the year 1900."""
+    probe = datetime(2023, 11, 25, 13, 45, tzinfo=UTC)
+    with suppress(ValueError, re.error):
+        if datetime.strptime(probe.strftime(text(value)), text(value)).date() == probe.date():
+            return text(value)
+    raise ValueError("expected a strptime pattern with a year, a month and a day, such as %d/%m/%Y")
 
 
 def one_of(*choices: str) -> Parser:

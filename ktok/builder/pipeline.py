@@ -15,7 +15,9 @@ from ktok.steps.cut import Cut
 from ktok.steps.number_words import NumberWords
 from ktok.steps.pipeline import Pipeline
 from ktok.steps.read import Read
+from ktok.steps.store_text import StoreText
 from ktok.steps.tokenize import Tokenize
+from ktok.steps.tracing import TraceMorphemes
 from ktok.tokenizing.types import TokenizerFacts
 
 
@@ -32,11 +34,16 @@ def pipeline_for(
         steps.append(CompletePairs())
     if settings.dedup:
         steps.append(Fingerprint())
+    if settings.store_text and tokenizer:
+        steps.append(StoreText())
     if settings.analyzer:
-        steps.append(_analyze(settings, settings.analyzer, user_dict))
+        steps.append(_analyze(settings, settings.analyzer, user_dict, settings.locates_tokens and bool(tokenizer)))
     if tokenizer is None:
         return Pipeline(_read(settings, maps), (*steps, NumberWords(of_morphemes=bool(settings.analyzer))), None)
-    return Pipeline(_read(settings, maps), (*steps, _tokenize(settings, tokenizer)), _cut(settings, tokenizer))
+    steps.append(_tokenize(settings, tokenizer))
+    if settings.analyzer and settings.locates_tokens:
+        steps.append(TraceMorphemes(keeps_spelling=not settings.respells))
+    return Pipeline(_read(settings, maps), tuple(steps), _cut(settings, tokenizer))
 
 
 def _read(settings: Settings, maps: tuple[MapFunction, ...]) -> Read:
@@ -50,13 +57,16 @@ def _read(settings: Settings, maps: tuple[MapFunction, ...]) -> Read:
         classes=settings.classes,
         keep=settings.keep,
         normalize=settings.normalize == "nfc",
+        dates=settings.date,
+        date_format=settings.date_format,
+        reads_dates=bool(settings.date or settings.filing_list),
     )
     records = (tuple(settings.records.split(".")), fields.named) if settings.records else None
     options = ReadOptions(settings.max_record_bytes, settings.section, settings.tables == "keep", records)
     return Read(options, fields, maps)
 
 
-def _analyze(settings: Settings, name: str, user_dict: bytes | None) -> Analyze:
+def _analyze(settings: Settings, name: str, user_dict: bytes | None, locates_morphemes: bool) -> Analyze:
     path = str(settings.user_dict)
     try:
         words = () if user_dict is None else parse_dictionary(decode(user_dict), path, engine_named(name))
@@ -64,10 +74,10 @@ def _analyze(settings: Settings, name: str, user_dict: bytes | None) -> Analyze:
         raise KtokError(f"{path}, line {(error.line or 0) + 1}: {error}") from None
     analyzer = Analyzer(name, engine_named(name).data_digest(), settings.stem, words)
     if name != "okt":
-        return Analyze(analyzer, settings.tags, settings.keep_tags)
+        return Analyze(analyzer, settings.tags, settings.keep_tags, locates_morphemes)
     from ktok.steps.okt import AnalyzeWithOkt  # Other builds need not wait for its import.
 
-    return AnalyzeWithOkt(analyzer, settings.tags, settings.keep_tags)
+    return AnalyzeWithOkt(analyzer, settings.tags, settings.keep_tags, locates_morphemes)
 
 
 def _tokenize(settings: Settings, tokenizer: TokenizerFacts) -> Tokenize:
@@ -78,6 +88,7 @@ def _tokenize(settings: Settings, tokenizer: TokenizerFacts) -> Tokenize:
         of_morphemes=bool(settings.analyzer),
         keeps_inner_spaces=tokenizer.model_type == "WordLevel",
         ranks_cuts=settings.overflow == "sentence",
+        locates_tokens=settings.locates_tokens,
     )
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple, cast
@@ -76,6 +76,7 @@ class Plan:
         self.compile_failure: str | None = None
         self.warnings: set[str] = set()  # About how the work ran, and so no part of the dataset.
         self.surroundings = surroundings
+        self.amend: Callable[[Batch], Batch] = lambda batch: batch  # With what only the parent knows.
         self._sources = sources
         self._settings = settings
         self._total = sum(known.size for _, known in sources)
@@ -136,7 +137,7 @@ class Plan:
         for module, digest in encoded.batch.report.imports.items():
             if self.imports.setdefault(module, digest) != digest:
                 raise KtokError(f"{module}: {CHANGED}")
-        return encoded.batch
+        return self.amend(encoded.batch)
 
     def _submit_all(self, pipeline: Pipeline) -> Iterator[_Submitted]:
         pipeline_key, done, unpacked = key_of([work.key for work in (pipeline.read, *pipeline.steps)]), 0, 0

@@ -15,7 +15,7 @@ from ktok.builder.recipe import Recipe
 from ktok.builder.settings import DEFAULT_TOKENIZER
 from ktok.cache import KERNELS
 from ktok.executors.local import LocalExecutor
-from ktok.native import ranges, sentences, store, utf8, words
+from ktok.native import characters, ranges, sentences, store, utf8, words
 from ktok.native.kernel import Kernel
 from ktok.native.tokenizer import driver
 from ktok.sources import scanning
@@ -49,7 +49,9 @@ def prepare(recipe: Recipe, plan: Plan, vocabulary: list[str] | None) -> CachedT
         tokenizer = cached.find_tokenizer(cache, request)
         loading = None if tokenizer else preparation.submit(partial(cached.load_tokenizer, cache, request))
         preparation.compile_if_worthwhile(
-            *COMMON_KERNELS, *(sentences.KERNELS if settings.overflow == "sentence" else ())
+            *COMMON_KERNELS,
+            *(sentences.KERNELS if settings.overflow == "sentence" else ()),
+            *([characters.COUNT_CHARACTERS] if settings.locates_tokens else ()),
         )
         if loading:
             preparation.start_on_tokenizer_kernel()

@@ -24,7 +24,7 @@ from ktok.tokenizing.identity import identify
 from ktok.version import __version__
 
 # So that a release from before these settings can still encode by a recipe that uses none of them.
-LEFT_OUT_UNLESS_SET = ("records", "sheet")
+LEFT_OUT_UNLESS_SET = ("records", "sheet", "date", "date_format", "filing_list", "store_text")
 
 
 @dataclass(frozen=True)
@@ -34,24 +34,26 @@ class Recipe:
     maps: tuple[MapFunction, ...]
     user_dict: bytes | None
     companies: bytes | None
+    filing_list: bytes | None
     described: dict[str, Any]  # As the manifest has it, with digests in place of paths.
     versions: dict[str, str]
 
     @classmethod
     def of(cls, settings: Settings) -> "Recipe":
         maps = tuple(map(_map_function, settings.map))
-        user_dict = _read("user_dict", settings.user_dict) if settings.user_dict else None
-        companies = _read("companies", settings.companies) if settings.companies else None
+        paths = {name: getattr(settings, name) for name in ("user_dict", "companies", "filing_list")}
+        files = {name: _read(name, path) if path else None for name, path in paths.items()}
         described = {name: getattr(settings, name) for name, declared in DECLARATIONS.items() if declared.in_recipe}
         described["map"] = " ".join(f"{_digest(function.code)}:{function.name}" for function in maps) or None
         described["pair"] = settings.pair.get("", settings.pair or None)  # One with no name is its field alone.
-        described["user_dict"], described["companies"] = _digest(user_dict), _digest(companies)
+        described |= {name: _digest(content) for name, content in files.items()}
         for name in LEFT_OUT_UNLESS_SET:
             if not described[name]:
                 del described[name]
         if not settings.build_vocab:
             described["tokenizer"] = identify(settings.tokenizer or DEFAULT_TOKENIZER)
-        return cls(settings, maps, user_dict, companies, json.loads(json.dumps(described)), versions(settings.analyzer))
+        found = versions(settings.analyzer, settings.store_text)
+        return cls(settings, maps, **files, described=json.loads(json.dumps(described)), versions=found)
 
     @property
     def map_folder(self) -> str:
@@ -59,11 +61,12 @@ class Recipe:
         return next((os.path.dirname(function.path) for function in self.maps if function.path), os.getcwd())
 
 
-def versions(analyzer: str | None) -> dict[str, str]:
+def versions(analyzer: str | None, stores_text: bool) -> dict[str, str]:
     # The encoder's digest tells apart two commits that have one version number.
     found = {"ktok": __version__, "encoder": code_digest("ktok.builder.pipeline")[:12]}
     found["unicode"] = unicodedata.unidata_version
-    libraries = ("tokenizers", "transformers", "sentencepiece", *(engine_named(analyzer).libraries if analyzer else ()))
+    libraries = ["tokenizers", "transformers", "sentencepiece", *(engine_named(analyzer).libraries if analyzer else ())]
+    libraries += ["deflate", "rapidfuzz"] if stores_text else []
     for name, version in library_versions(*libraries):
         if version is None:
             raise KtokError(f"a build needs {name}. Install ktok with its dependencies.")

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -41,7 +42,8 @@ def run_pipeline(
         if settings.scheduler:
             from ktok.executors.cluster import ClusterExecutor
 
-            check = partial(_check_cluster_worker, settings.analyzer, recipe.versions, cache, str(marker))
+            find_versions = partial(versions, settings.analyzer, settings.store_text)
+            check = partial(_check_cluster_worker, find_versions, recipe.versions, cache, str(marker))
             cluster = ClusterExecutor(settings.scheduler, settings.watchdog, str(marker), check)
             encoders = stack.enter_context(closing(cluster))
         longest_text = max(LEAST_LIBRARY_LIMIT, settings.max_record_bytes // LIBRARY_SHARE)
@@ -54,6 +56,10 @@ def run_pipeline(
 def _encode_and_pack(recipe: Recipe, plan: Plan, staging: Staging, shards: ShardQueue) -> Manifest:
     settings, words = recipe.settings, None
     companies = None if recipe.companies is None else Companies(recipe.companies, str(settings.companies))
+    if recipe.filing_list is not None:
+        from ktok.sources.filing_list import FilingList
+
+        plan.amend = FilingList(recipe.filing_list, str(settings.filing_list)).apply
     if settings.build_vocab:
         counting = pipeline_for(settings, None, recipe.maps, recipe.user_dict)
         prepare_to_count(recipe, plan)
@@ -91,8 +97,10 @@ def _encode_and_pack(recipe: Recipe, plan: Plan, staging: Staging, shards: Shard
     )
 
 
-def _check_cluster_worker(analyzer: str | None, wanted: dict[str, str], cache: Cache, marker: str) -> None:
-    here, host = versions(analyzer), os.uname().nodename
+def _check_cluster_worker(
+    find_versions: Callable[[], dict[str, str]], wanted: dict[str, str], cache: Cache, marker: str
+) -> None:
+    here, host = find_versions(), os.uname().nodename
     if other := [
         f"{name} {here.get(name)}, not {version}" for name, version in wanted.items() if here.get(name) != version
     ]:

@@ -86,6 +86,11 @@ class Settings:
         (), FIELDS, p.comma_list, "A,B,C", "Class names in order. Default: those found, sorted.", needs="label")
     keep: tuple[str, ...] = _setting(
         (), FIELDS, p.several(p.field_name), "FIELD", "Keep a field as a column.", repeatable=True)
+    date: tuple[str, ...] = _setting(
+        (), FIELDS, p.several(p.field_name), "FIELD", "The record's date: the first of these that it has.",
+        repeatable=True)
+    date_format: str | None = _setting(
+        None, FIELDS, p.date_pattern, "PATTERN", "How an unclear date is spelled, as in %d/%m/%Y.", needs="date")
     records: str | None = _setting(
         None, FIELDS, p.dotted_path, "PATH", "Where the records lie inside a JSON value, as in data.paragraphs.qas.")
     sheet: str | None = _setting(None, FIELDS, p.field_name, "NAME", "Read only this sheet of a workbook.")
@@ -99,6 +104,7 @@ class Settings:
         {}, PASSAGES, p.by_name(p.text), "[NAME=]TEMPLATE",
         "Special tokens, as in '<s> $A </s>'. Default: the tokenizer's own.", repeatable=True)
     layout: str = _choice("padded", PASSAGES, ("padded", "packed"), "One passage a row, or several.")
+    store_text: bool = _switch(PASSAGES, "Keep the text too, compressed, so that a passage can be shown.")
     rows_per_shard: int | None = _setting(None, PASSAGES, p.whole(1), "N", "Default: about 64 MB of rows.")
 
     build_vocab: bool = _switch(TOKENS, "Count a word-level vocabulary from the corpus.")
@@ -122,6 +128,9 @@ class Settings:
     companies: str | None = _setting(
         None, FILINGS, p.path, "CORPCODE.zip", "Resolve company names and stock codes with OpenDART's list.",
         is_path=True)
+    filing_list: str | None = _setting(
+        None, FILINGS, p.path, "list.json", "Take each filing's day, company and report name from OpenDART's list.",
+        is_path=True)
     section: str | None = _setting(
         None, FILINGS, p.pattern, "REGEX", "Keep sections whose title matches, with their subsections.")
     tables: str = _choice("keep", FILINGS, ("keep", "drop"), "A kept table gives a line for each row.")
@@ -143,6 +152,16 @@ class Settings:
     watchdog: int = _running(300, p.whole(1), "SECONDS", "Fail if a worker is stuck for so long.")
     scheduler: str | None = _running(None, p.text, "ADDRESS", "Encode on this Dask cluster.")
 # fmt: on
+
+    @property
+    def locates_tokens(self) -> bool:
+        """Whether the build must know where in its text each token lies."""
+        return self.store_text
+
+    @property
+    def respells(self) -> bool:
+        """Whether the morphemes, put together, may differ from the text."""
+        return self.analyzer is not None and (self.stem or not analyzers.engine_named(self.analyzer).keeps_spelling)
 
 
 DECLARATIONS: dict[str, Declaration] = {setting.name: setting.metadata[""] for setting in fields(Settings)}

@@ -13,7 +13,7 @@ import xxhash
 from msgspec.structs import replace
 
 from ktok import serializing
-from ktok.batch import Batch
+from ktok.batch import Batch, Passages
 from ktok.builder.placing import place_in_rows
 from ktok.cache import CHUNKS, TOKENS, Cache
 from ktok.errors import CHANGED, BadFileError
@@ -83,16 +83,14 @@ class EncodeChunk:
     collection: str | None  # If the input was given as NAME=PATH.
 
     def __call__(self) -> EncodedChunk:
-        workspace = _state_for(self.surroundings).workspace
+        workspace = workspace_for(self.surroundings)
         workspace.paths = {}
         cached = self._cached(workspace.cache)
         batch = (self._encode(workspace) if cached is None else cached).in_collection(self.collection)
         if self.pipeline.cut:
             batch = self.pipeline.cut.apply(batch, workspace)
         failure = workspace.kernel_store.failure
-        return EncodedChunk(
-            replace(batch, tokens=None), cached is not None, workspace.paths, failure, workspace.warnings
-        )
+        return EncodedChunk(batch.without_content(), cached is not None, workspace.paths, failure, workspace.warnings)
 
     def _cached(self, cache: Cache) -> Batch | None:
         if (raw := cache.get(CHUNKS, self.key)) is None:
@@ -122,6 +120,24 @@ class ChunkPart(NamedTuple):
     collection: int  # A number in `Batch.collections`.
     kept_records: Array | None  # A mask as bits, or None for all.
 
+    def load(self, surroundings: Surroundings, cut: Cut) -> "LoadedPart":
+        state = _state_for(surroundings)
+        workspace = state.workspace
+        if state.last_batch is None or state.last_chunk != (self.key, self.input_collection):
+            batch = serializing.load(workspace.cache.require(CHUNKS, self.key), Batch)
+            batch = replace(batch, tokens=load_tokens(workspace.cache.require(TOKENS, batch.tokens_key)))
+            state.last_batch = cut.apply(batch.in_collection(self.input_collection), workspace)
+            state.last_chunk = self.key, self.input_collection
+        batch, kept = state.last_batch, self.kept_records
+        kept = None if kept is None else np.unpackbits(kept).astype(bool)
+        return LoadedPart(batch, batch.texts_of(self.collection, kept), batch.passages_of(self.collection, kept))
+
+
+class LoadedPart(NamedTuple):
+    batch: Batch  # The whole chunk.
+    texts: Array  # A mask.
+    passages: Passages
+
 
 class ShardPiece(NamedTuple):
     part: ChunkPart
@@ -146,12 +162,10 @@ class WriteShard:
 
     def _blocks(self) -> Iterator[memoryview]:
         """Each passage follows the padding that leads up to it."""
-        workspace, written = _state_for(self.surroundings).workspace, 0
-        copy_ranges = workspace.kernel(COPY_RANGES)
+        copy_ranges, written = workspace_for(self.surroundings).kernel(COPY_RANGES), 0
         for part, numbers, offset in self.pieces:
-            batch = self._batch(part)
-            kept = None if part.kept_records is None else np.unpackbits(part.kept_records).astype(bool)
-            passages = batch.passages_of(part.collection, kept).rows(numbers.start, numbers.stop)
+            batch, _, passages = part.load(self.surroundings, self.cut)
+            passages = passages.rows(numbers.start, numbers.stop)
             places = place_in_rows(passages.length, offset, self.shape.max_length, self.is_packed)
             writer = PassageWriter(batch, self.shape.template, copy_ranges)
             block_starts = np.flatnonzero(np.diff(places // (BLOCK_BYTES // self.pad.itemsize))) + 1
@@ -161,16 +175,6 @@ class WriteShard:
                 written += len(block)
                 yield block.data
         yield np.full(len(self.row_lengths) * self.shape.max_length - written, self.pad).data
-
-    def _batch(self, part: ChunkPart) -> Batch:
-        state = _state_for(self.surroundings)
-        workspace = state.workspace
-        if state.last_batch is None or state.last_chunk != (part.key, part.input_collection):
-            batch = serializing.load(workspace.cache.require(CHUNKS, part.key), Batch)
-            batch = replace(batch, tokens=load_tokens(workspace.cache.require(TOKENS, batch.tokens_key)))
-            state.last_batch = self.cut.apply(batch.in_collection(part.input_collection), workspace)
-            state.last_chunk = part.key, part.input_collection
-        return state.last_batch
 
 
 @dataclass
@@ -186,6 +190,10 @@ class _WorkerState:
 @lru_cache(1)
 def _state_of(surroundings: Surroundings) -> _WorkerState:
     return _WorkerState(Workspace(surroundings.cache, surroundings.jvm_heap, surroundings.longest_text))
+
+
+def workspace_for(surroundings: Surroundings) -> Workspace:
+    return _state_for(surroundings).workspace
 
 
 def _state_for(surroundings: Surroundings) -> _WorkerState:

@@ -43,7 +43,10 @@ def show(folder: Path, collection: str | None, as_json: bool, **wanted: Any) -> 
     for passage in passages:
         head = f"{passage['collection']} passage {passage['passage']}, record {passage['record']}"
         columns = ", ".join(f"{name}: {value}" for name, value in passage["columns"].items())
-        say(f"{head}, {counted(len(passage['ids']), 'token')}\n{shown(columns)}\n{shown(passage['text'])}\n")
+        say(f"{head}, {counted(len(passage['ids']), 'token')}\n{shown(columns)}")
+        if "first_text" in passage:
+            say(shown(passage["first_text"]))
+        say(f"{passage['text'] if 'span' in passage else shown(passage['text'])}\n")  # Real text keeps its lines.
     if not passages:
         say("It has no passage.")
 
@@ -88,8 +91,11 @@ def _decoded(data: "ktok.Dataset", names: list[str], by: str, value: Any) -> lis
         sizes = listing(f"{name} has {len(data[name]) if by == 'passage' else data[name].records:,}" for name in names)
         raise UsageError(f"there is no {by} {value}. {known.get(by, f'They count from 0, and {sizes}')}.")
     passages = [_describe(data, data[name], number) for name, numbers in found.items() for number in numbers]
-    texts = decode(files_of(data).read(f"{TOKENIZER}/tokenizer.json"), [passage["ids"] for passage in passages])
-    return [passage | {"text": text} for passage, text in zip(passages, texts)]
+    if without_text := [passage for passage in passages if "text" not in passage]:
+        tokenizer = files_of(data).read(f"{TOKENIZER}/tokenizer.json")
+        for passage, text in zip(without_text, decode(tokenizer, [passage["ids"] for passage in without_text])):
+            passage["text"] = text
+    return passages
 
 
 def _passages(collection: "ktok.Collection", by: str, value: Any) -> list[int] | None:
@@ -108,14 +114,23 @@ def _passages(collection: "ktok.Collection", by: str, value: Any) -> list[int] |
 
 
 def _describe(data: "ktok.Dataset", collection: "ktok.Collection", passage: int) -> dict[str, Any]:
+    from ktok.format.dates import Period, spelled
+    from ktok.format.names import TIME, TIME_END
     from ktok.reader.collection import stored
 
-    record, columns = collection.record_of(passage), {}
-    for name, column in stored(collection).info.columns.items():
+    info, record = stored(collection).info, collection.record_of(passage)
+    columns: dict[str, Any] = {}
+    for name, column in info.columns.items():
         cell = collection.column(name)[record if column.level == "record" else passage]
         value = cell if isinstance(cell, str) else cell.item()
         columns[name] = None if isinstance(value, float) and math.isnan(value) else value
-    if data.classes and stored(collection).info.labelled:
+    if data.classes and info.labelled:
         columns["label"] = data.classes[int(collection.column("label")[record])]
-    place = {"collection": collection.name, "passage": passage, "record": record}
-    return place | {"columns": columns, "ids": collection[passage].tolist()}
+    if info.dated:
+        columns[TIME] = spelled(Period(columns[TIME], columns.pop(TIME_END)))
+    found: dict[str, Any] = {"collection": collection.name, "passage": passage, "record": record, "columns": columns}
+    found["ids"] = collection[passage].tolist()
+    if info.text_files is not None:
+        found |= {"first_text": collection.text(passage, first=True)} if info.holds_pairs else {}
+        found |= {"text": collection.text(passage), "span": collection.span(passage)}
+    return found

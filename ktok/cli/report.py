@@ -57,8 +57,9 @@ def charts(figures: dict[str, Any]) -> Iterator[tuple[str, Bars]]:
 def statistics_text(statistics: dict[str, Any], path: object) -> str:
     blocks = [summary_text(statistics, path)]
     for name, figures in statistics["collections"].items():
+        dates = "Its dates run from {from} to {to}.\n".format_map(figures["dates"]) if figures["dates"] else ""
         blocks.append(
-            f"== {name} ==\n"
+            f"== {name} ==\n{dates}"
             f"A max length of {figures['max_length_for_95']:,} would hold 95% of the texts whole, "
             f"{figures['max_length_for_99']:,} would hold 99%, and {figures['longest_text']:,} all.\n"
             f"Padding is {1 - (figures['fill'] or 1):.0%} of the shards, "
@@ -73,6 +74,12 @@ def statistics_text(statistics: dict[str, Any], path: object) -> str:
             keys = statistics[key]
             examples = f" ({shown(listing(keys, 10))})" if keys else ""
             blocks.append(f"Companies with {title}: {len(keys):,}{examples}")
+    blocks += [
+        f"Pairs of {found['queries']} and {found['passages']} that look ahead: {found['looking_ahead']:,} of "
+        f"{found['pairs']:,} ({found['share']:.0%}). {found['only_ahead']:,} have nothing but passages from after "
+        "their article. Pairs(before=True) leaves the future out."
+        for found in statistics["look_ahead"]
+    ]
     return "\n\n".join(blocks)
 
 

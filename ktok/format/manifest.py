@@ -6,6 +6,7 @@ to a report, and older datasets still show.
 
 from dataclasses import dataclass, field, is_dataclass
 from functools import cache
+from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 Value = TypeVar("Value")
@@ -49,6 +50,8 @@ class CollectionInfo:
     template: Template
     columns: dict[str, ColumnInfo]
     shards: list[ShardInfo]
+    dated: bool = False
+    text_files: list[ShardInfo] | None = None  # A row there is a passage.
 
     @property
     def holds_pairs(self) -> bool:
@@ -69,6 +72,7 @@ class CollectionReport:
     typed_controls: int = 0
     passed_through: int = 0
     doubled_specials: int = 0
+    text_bytes: int = 0  # With --store-text.
     unknown_words: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -110,6 +114,9 @@ class BuildReport:
     odd_dates: int = 0
     short_years: int = 0
     surrogates: int = 0
+    dated_by_receipt: int = 0
+    listed_filings: int = 0
+    unused_dates: list[str] = field(default_factory=list)
     wrapping_lists: list[str] = field(default_factory=list)
     tokenizer: TokenizerReport = field(default_factory=TokenizerReport)
     section_titles: list[str] = field(default_factory=list)
@@ -154,7 +161,9 @@ class Manifest:
 def from_json(kind: type[Value], value: Any) -> Value:
     """Raises TypeError or AttributeError if the value has another structure."""
     container, parts = get_origin(kind), get_args(kind)
-    if is_dataclass(kind):
+    if container is UnionType:  # With None.
+        value = None if value is None else from_json(parts[0], value)
+    elif is_dataclass(kind):
         value = kind(**{name: from_json(hint, value[name]) for name, hint in _hints(kind).items() if name in value})
     elif container is dict:
         value = {key: from_json(parts[1], item) for key, item in value.items()}

@@ -13,6 +13,7 @@ TOKENIZER = "tokenizer"
 TOP_LEVEL_NAMES = (MANIFEST, GROUPS, REJECTS, DUPLICATES, UNMATCHED, USER_DICT, TOKENIZER)
 INDEX = "index.safetensors"
 COLUMNS = "columns.safetensors"
+TIME, TIME_END = "time", "time_end"  # Columns: the first and the last second that a record's date may mean.
 
 COLLECTION_NAME = re.compile(r"\w[\w.-]{0,59}")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Self, overload
+from typing import Any, Self, overload
 
 import numpy as np
 
@@ -41,10 +41,15 @@ class Strings(Sequence[str]):
     @overload
     def __getitem__(self, index: int) -> str: ...
     @overload
-    def __getitem__(self, index: slice) -> list[str]: ...
-    def __getitem__(self, index: int | slice) -> str | list[str]:
+    def __getitem__(self, index: slice | Sequence[int] | Array) -> list[str]: ...
+    def __getitem__(self, index: Any) -> str | list[str]:
+        """As in numpy, it also takes an array of numbers, or a mask."""
         if isinstance(index, slice):
             return [self[number] for number in range(len(self))[index]]
+        if not isinstance(index, int) and (numbers := np.asarray(index)).ndim:
+            if numbers.dtype == bool:
+                numbers = np.arange(len(self))[numbers]
+            return [self[number] for number in numbers.tolist()]
         number = range(len(self))[index]
         return str(self.data[self.offsets[number] : self.offsets[number + 1]].data, "utf-8")
 
@@ -87,3 +92,8 @@ class Strings(Sequence[str]):
 def character_starts(data: Array) -> Array:
     """The byte at which each character of some UTF-8 starts, and then its end."""
     return np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))
+
+
+def space_mask(text: str) -> Array:
+    """For each character, whether it is white space."""
+    return np.char.isspace(np.frombuffer(text.encode("utf-32-le"), "<U1"))

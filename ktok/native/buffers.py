@@ -21,12 +21,14 @@ class Buffer(NamedTuple):
 Text = Annotated[Array, Buffer("uint8", is_scanned=True)]  # UTF-8.
 Bytes = Annotated[Array, Buffer("uint8")]
 Int32s = Annotated[Array, Buffer("int32")]
+Uint32s = Annotated[Array, Buffer("uint32")]
 Int64s = Annotated[Array, Buffer("int64")]
 Float32s = Annotated[Array, Buffer("float32")]
 Float64s = Annotated[Array, Buffer("float64")]
 
 OutBytes = Annotated[Array, Buffer("uint8", is_written=True)]
 OutInt32s = Annotated[Array, Buffer("int32", is_written=True)]
+OutUint32s = Annotated[Array, Buffer("uint32", is_written=True)]
 OutInt64s = Annotated[Array, Buffer("int64", is_written=True)]
 OutFloat32s = Annotated[Array, Buffer("float32", is_written=True)]
 OutFloat64s = Annotated[Array, Buffer("float64", is_written=True)]

@@ -3,7 +3,7 @@
 import operator
 from bisect import bisect_left
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,8 +11,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ktok.errors import listing
 from ktok.format.strings import Strings
 from ktok.format.tensors import Array
+from ktok.reader import text
 from ktok.reader.files import Files
 from ktok.reader.stored import StoredCollection
+
+Numbers = Sequence[int] | Array
 
 
 class Collection:
@@ -51,6 +54,11 @@ class Collection:
         """Tokens in each passage."""
         return self._stored.index["lengths"]
 
+    @property
+    def times(self) -> Array:
+        """Each record's date as `datetime64[s]`, in UTC. A bare day is its first second in Korea."""
+        return self._stored.seconds().view("datetime64[s]")
+
     def record(self, record: int) -> Array:
         """The numbers of a record's passages."""
         record = _within(record, self.records, "record")
@@ -64,11 +72,39 @@ class Collection:
             raise KeyError(f"no group {key!r}. Keys are strings, such as: {listing(groups, 3)}")
         return self._stored.group_passages(number)
 
-    def record_of(self, passage: int) -> int:
-        return int(self._stored.records_of(_within(passage, len(self), "passage")))
+    @overload
+    def record_of(self, passage: int) -> int: ...
+    @overload
+    def record_of(self, passage: Numbers) -> Array: ...
+    def record_of(self, passage: int | Numbers) -> int | Array:
+        """A passage's record, or an array of them for an array."""
+        records = self._stored.records_of(_all_within(passage, len(self), "passage"))
+        return records if records.ndim else int(records)
 
-    def id(self, record: int) -> str:
-        return str(self.column("id")[_within(record, self.records, "record")])
+    def id(self, record: int | Numbers) -> Any:
+        """A record's id, or a list of them for an array."""
+        return self.column("id")[_all_within(record, self.records, "record")]
+
+    def groups_of(self, record: int | Numbers) -> list[Any]:
+        """The keys of a record's companies, or a list of those for an array."""
+        records, keys = _all_within(record, self.records, "record"), self._stored.files.groups
+        starts, groups = self._stored.groups_by_record
+        found = [[keys[group] for group in groups[starts[n] : starts[n + 1]]] for n in records.ravel()]
+        return _shaped(found, records.shape)
+
+    def text(self, passage: int | Numbers, *, first: bool = False) -> Any:
+        """The stretch of text that a passage covers, or a list of them for an array. It needs --store-text.
+
+        Of a pair this is the second segment, or with `first` the other.
+        """
+        passages = _all_within(passage, len(self), "passage")
+        return _shaped(text.texts_of(self._stored, passages.ravel(), first), passages.shape)
+
+    def span(self, passage: int | Numbers, *, first: bool = False) -> Any:
+        """Where `text` starts and ends in the whole text, in characters. An array gives a row for each passage."""
+        passages = _all_within(passage, len(self), "passage")
+        spans = text.spans_of(self._stored, passages.ravel(), first)
+        return spans.reshape(*passages.shape, 2) if passages.ndim else tuple(spans[0].tolist())
 
     def column(self, name: str) -> Array | Strings:
         """A value for each record, or for each passage: the manifest gives the column's level."""
@@ -79,7 +115,7 @@ class Collection:
             return Strings(tensors[f"{name}/bytes"], tensors[f"{name}/offsets"])
         return tensors[f"{name}/values"]
 
-    def batch(self, passages: Sequence[int] | Array, width: int | None = None) -> dict[str, Array]:
+    def batch(self, passages: Numbers, width: int | None = None) -> dict[str, Array]:
         """`input_ids` and `attention_mask`, as wide as the longest passage or as `width`."""
         numbers = np.asarray(passages)
         if numbers.size and numbers.dtype.kind not in "iu":
@@ -110,3 +146,21 @@ def _within(number: int, count: int, noun: str) -> int:
     if not -count <= operator.index(number) < count:
         raise IndexError(f"there is no {noun} {number}: the collection has {count:,}, numbered from 0")
     return int(number) % count
+
+
+def _all_within(given: int | Numbers, count: int, noun: str) -> Array:
+    """One number, or an array of any shape."""
+    numbers = np.asarray(given)
+    if not numbers.ndim:
+        return np.array(_within(numbers.item(), count, noun))
+    if numbers.size:
+        if numbers.dtype.kind not in "iu":
+            raise TypeError(f"{noun} numbers are integers, not {numbers.dtype}")
+        _within(numbers.min(), count, noun)
+        _within(numbers.max(), count, noun)
+    return numbers.astype(np.int64) % max(count, 1)
+
+
+def _shaped(values: list[Any], shape: tuple[int, ...]) -> Any:
+    """As nested lists, or the one value if the shape is that of a number."""
+    return np.fromiter(values, object, len(values)).reshape(shape).tolist()

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ktok.format.dates import Period, spelled
+from ktok.format.names import TIME, TIME_END
 from ktok.format.tensors import Array
 from ktok.reader.collection import Collection, stored
 from ktok.reader.dataset import Dataset, files_of
-from ktok.reader.summary import company_coverage, summary_with
+from ktok.reader.summary import company_coverage, holds_filings, summary_with
+from ktok.reader.timeline import Timeline
 
 BINS = 10
 MOST_LABELS = 30
@@ -30,7 +33,42 @@ def statistics(data: Dataset) -> dict[str, Any]:
         news, filings = coverage
         summary["news_without_filings"] = [data.groups[number] for number in np.flatnonzero(news & ~filings)]
         summary["filings_without_news"] = [data.groups[number] for number in np.flatnonzero(filings & ~news)]
+    dated = [collection for collection in data.values() if stored(collection).info.dated]
+    filings_of = [collection for collection in dated if holds_filings(collection)]
+    summary["look_ahead"] = [
+        found
+        for queries in dated
+        for passages in filings_of or dated
+        if stored(queries).info.record_set != stored(passages).info.record_set and not holds_filings(queries)
+        if (found := _look_ahead(queries, passages))
+    ]
     return summary
+
+
+def _look_ahead(queries: Collection, passages: Collection) -> dict[str, Any] | None:
+    """Of the items that `Pairs` gives by default: how many have passages from after their article, or only those."""
+    records, groups = stored(queries).memberships()
+    totals = stored(passages).group_sizes()[groups]
+    is_pair = (stored(queries).passage_ranges(records)[1] > 0) & (totals > 0)
+    if not is_pair.any():
+        return None
+    known = Timeline().counts(stored(passages), groups[is_pair], stored(queries).seconds()[records[is_pair]])
+    return {
+        "queries": queries.name,
+        "passages": passages.name,
+        "pairs": len(known),
+        "looking_ahead": int((known < totals[is_pair]).sum()),
+        "only_ahead": int((known == 0).sum()),
+        "share": float((known < totals[is_pair]).mean()),
+    }
+
+
+def _dates(collection: Collection) -> dict[str, str] | None:
+    if not (stored(collection).info.dated and collection.records):
+        return None
+    firsts, lasts = stored(collection).seconds(TIME), stored(collection).seconds(TIME_END)
+    ends = {"from": firsts.argmin(), "to": lasts.argmax()}
+    return {end: spelled(Period(firsts[record], lasts[record])) for end, record in ends.items()}
 
 
 def _describe(collection: Collection, classes: list[str] | None) -> dict[str, Any]:
@@ -39,6 +77,7 @@ def _describe(collection: Collection, classes: list[str] | None) -> dict[str, An
     sizes = stored(collection).group_sizes()[np.unique(stored(collection).memberships()[1])]
     coverage = np.percentile(texts, [95, 99], method="inverted_cdf").tolist() if len(texts) else [0, 0]
     return {
+        "dates": _dates(collection),
         "length_histogram": _even_bins(lengths, 1, collection.max_length),
         "max_length_for_95": int(coverage[0]),
         "max_length_for_99": int(coverage[1]),

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ktok.errors import DatasetError
-from ktok.format.manifest import CollectionInfo
-from ktok.format.names import COLUMNS, INDEX
+from ktok.errors import DatasetError, UsageError
+from ktok.format.manifest import CollectionInfo, ShardInfo
+from ktok.format.names import COLUMNS, INDEX, TIME
 from ktok.format.sealing import REBUILD
-from ktok.format.tensors import Array, ranges
+from ktok.format.tensors import Array, offsets_of, ranges
 from ktok.reader.files import Files
 
 ROWS_CHECKED = 256
@@ -22,6 +22,7 @@ class StoredCollection:
     def __init__(self, files: Files, name: str) -> None:
         self.files = files
         self.name = name
+        self._side_starts: dict[str, Array] = {}
 
     @cached_property
     def info(self) -> CollectionInfo:
@@ -61,6 +62,20 @@ class StoredCollection:
                 raise DatasetError(f"{path} does not agree with the index: it is from another build. {REBUILD}")
             checked.add(number)
 
+    def side_rows(self, kind: str, files: list[ShardInfo], passages: Array) -> Iterator[tuple[dict[str, Array], int]]:
+        """For each passage, the tensors of its side file of one kind, and its row in them."""
+        if (starts := self._side_starts.get(kind)) is None:
+            starts = self._side_starts[kind] = offsets_of([file.rows for file in files])
+        numbers = starts.searchsorted(passages, "right") - 1
+        for number, row in zip(numbers.tolist(), (passages - starts[numbers]).tolist()):
+            yield self.files.tensors(files[number].file), row
+
+    def seconds(self, column: str = TIME) -> Array:
+        """For each record, the first or the last second that its date may mean."""
+        if not self.info.dated:
+            raise UsageError(f"{self.name} has no dates. Build it with --date FIELD, and filings with --filing-list.")
+        return self.columns[f"{column}/values"]
+
     def records_of(self, passages: Any) -> Any:
         return np.searchsorted(self.index["record_offsets"], passages, side="right") - 1
 
@@ -77,6 +92,12 @@ class StoredCollection:
         """The record and the group of each membership, in group order."""
         sizes = np.diff(self.index["group_offsets"])
         return self.index["group_records"], np.repeat(np.arange(len(sizes)), sizes)
+
+    @cached_property
+    def groups_by_record(self) -> tuple[Array, Array]:
+        """Where each record's groups start among them, and the groups."""
+        records, groups = self.memberships()
+        return offsets_of(np.bincount(records, minlength=self.info.records)), groups[np.argsort(records, kind="stable")]
 
     def group_sizes(self) -> Array:
         """Passages in each group."""

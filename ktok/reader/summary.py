@@ -27,11 +27,14 @@ _BUILD_WARNINGS = {
     "odd_dates": "Dates that are unclear, such as 01/02/2023, and were kept as written: {:,}. Put the year first.",
     "short_years": "Dates with a two-digit year, such as 23.04.25, kept as written: {:,}. Write all four digits.",
     "filings_without_company": "Filings that name no company, and so have no group: {:,}. Give them one with --map.",
+    "dated_by_receipt": "Filings dated by their receipt numbers alone: {:,}. One may have come out a day or more "
+    "later, and an amendment is not known as one. Give a --filing-list that has them.",
     "surrogates": "Halves of characters (lone surrogates) that were replaced by U+FFFD: {:,}.",
 }
 _BUILD_NOTES = {
     "duplicates": f"Repeats dropped: {{:,}}, listed in {DUPLICATES}.",
     "filtered": "Records dropped by --map: {:,}.",
+    "listed_filings": "Filings found in --filing-list: {:,}.",
 }
 _COLLECTION_NOTES = {
     "dropped_characters": "characters that the tokenizer dropped with no unknown token: {:,}.",
@@ -49,11 +52,11 @@ class Coverage(NamedTuple):
 
 def company_coverage(data: Dataset) -> Coverage | None:
     """None unless the dataset has both filings and something else."""
-    if len({_holds_filings(collection) for collection in data.values()}) < 2:
+    if len({holds_filings(collection) for collection in data.values()}) < 2:
         return None
     coverage = Coverage(*np.zeros((2, len(data.groups)), bool))
     for collection in data.values():
-        side = coverage.filings if _holds_filings(collection) else coverage.news
+        side = coverage.filings if holds_filings(collection) else coverage.news
         side |= stored(collection).group_sizes() > 0
     return coverage
 
@@ -68,6 +71,7 @@ def summary_with(data: Dataset, coverage: Coverage | None) -> dict[str, Any]:
     notes = list(_messages(_BUILD_NOTES, report))
     notes += [f"{name}: {note}" for name in data for note in _messages(_COLLECTION_NOTES, report.of(name))]
     notes += [_empty_records(data[name]) for name in data if report.of(name).empty_records]
+    notes += filter(None, (_stored_text(name, manifest) for name in data))
     notes += _label_kind(data, manifest)
     return {
         "path": str(data.path),
@@ -107,6 +111,13 @@ def _empty_records(collection: Collection) -> str:
     return f"{collection.name}: records with no text: {len(empty):,}, {where} {listing(named)}."
 
 
+def _stored_text(name: str, manifest: Manifest) -> str | None:
+    if not (files := manifest.collections[name].text_files):
+        return None
+    packed, unpacked = sum(manifest.files[file.file].bytes for file in files), manifest.report.of(name).text_bytes
+    return f"{name}: {unpacked:,} bytes of text are stored in {packed:,}."
+
+
 def _label_kind(data: Dataset, manifest: Manifest) -> list[str]:
     if data.classes:
         return [f"Classes, numbered from 0: {listing(data.classes)}"]
@@ -114,7 +125,7 @@ def _label_kind(data: Dataset, manifest: Manifest) -> list[str]:
     return [f"Labels are {'scores' if type == 'float64' else 'class numbers'}, as {type}." for type in types]
 
 
-def _holds_filings(collection: Collection) -> bool:
+def holds_filings(collection: Collection) -> bool:
     return collection.name == "dart" or "receipt_no" in collection.columns
 
 
@@ -144,6 +155,10 @@ def _build_warnings(manifest: Manifest, coverage: Coverage | None) -> Iterator[s
     report, section = manifest.report, manifest.recipe.get("section")
     yield from _messages(_BUILD_WARNINGS, report)
     yield from report.tokenizer.warnings
+    for field in report.unused_dates:
+        yield f"--date {field}: no record has that field, so others gave the dates. Check its spelling."
+    if manifest.recipe.get("filing_list") and not report.listed_filings:
+        yield "--filing-list has none of the input's receipt numbers. Give the list for these companies and days."
     for path in report.wrapping_lists:
         yield f"The objects in the list {path} were read as one record. If each is a record, add --records {path}"
     if report.no_section:

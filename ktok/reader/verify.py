@@ -50,6 +50,21 @@ def _invariants(data: dataset.Dataset, collection: Collection) -> Iterator[tuple
         fault = f"column {name} has the wrong length"
         yield f"{collection.name}/{COLUMNS}", fault, len(collection.column(name)) == wanted
 
+    if info.text_files is not None:
+        yield (
+            file,
+            "the text files have another number of passages",
+            sum(f.rows for f in info.text_files) == len(lengths),
+        )
+    for text_file in info.text_files or ():
+        tensors = dataset.files_of(data).build.map(text_file.file)
+        fits = len(tensors["spans"]) == len(tensors["text_starts"]) == text_file.rows
+        fits = (
+            fits
+            and (tensors["text_starts"] + tensors["spans"][:, 1].astype(np.int64)).max() <= tensors["block_starts"][-1]
+        )
+        yield text_file.file, "a passage lies outside its text", fits
+
     first_row = 0
     for shard in info.shards:
         tensors = dataset.files_of(data).build.map(shard.file)

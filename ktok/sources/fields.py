@@ -11,6 +11,9 @@ DEFAULT_TEXT = ("text", "passages", "content", "body", "본문")
 DEFAULT_GROUP = ("corp_code", "company", "group")
 DEFAULT_ID = ("id",)
 DEFAULT_KIND = ("kind",)
+# As ktok, OpenDART and DART's own tables name them.
+RECEIPT_FIELDS = ("receipt_no", "rcept_no", "접수번호")
+REPORT_FIELDS = ("report_name", "report_nm", "보고서명")
 
 MISSING: Any = object()
 
@@ -28,6 +31,9 @@ class Fields(msgspec.Struct, frozen=True):
     classes: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     normalize: bool = True  # Of ids, titles and kept fields. Texts have a step for it.
+    dates: tuple[str, ...] = ()
+    date_format: str | None = None
+    reads_dates: bool = False  # And receipt numbers. With no `dates`, only filings have one.
 
     @property
     def text_fields(self) -> tuple[str, ...]:
@@ -36,13 +42,14 @@ class Fields(msgspec.Struct, frozen=True):
     @property
     def named(self) -> tuple[str, ...]:
         """All that a record may be asked for."""
-        usual = (*DEFAULT_TEXT, *DEFAULT_GROUP, *DEFAULT_ID, *DEFAULT_KIND)
+        usual: tuple[str, ...] = (*DEFAULT_TEXT, *DEFAULT_GROUP, *DEFAULT_ID, *DEFAULT_KIND)
+        usual += (*RECEIPT_FIELDS, *REPORT_FIELDS) if self.reads_dates else ()
         return (*self.optional, *self.pairs.values(), *filter(None, [self.label]), *usual)
 
     @property
     def optional(self) -> tuple[str, ...]:
         """The named fields that a record may lack. One that no record has is a mistake."""
-        return (*filter(None, (self.id, self.group, self.kind)), *self.keep, *self.text_fields)
+        return (*filter(None, (self.id, self.group, self.kind)), *self.keep, *self.text_fields, *self.dates)
 
 
 class Row:

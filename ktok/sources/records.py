@@ -7,9 +7,9 @@ import numpy as np
 
 from ktok.batch import Batch, Coded, Records, Report, Texts, first_segment_of
 from ktok.format.strings import Strings
-from ktok.sources import roles
+from ktok.sources import dating, roles
 from ktok.sources.chunks import BadRecordError
-from ktok.sources.fields import MISSING, Fields, Row, fold
+from ktok.sources.fields import MISSING, REPORT_FIELDS, Fields, Row, fold
 from ktok.sources.texts import Text, TextPicker, encoded
 from ktok.sources.values import as_identifier, as_text
 
@@ -26,6 +26,7 @@ class Record(NamedTuple):
     id: str
     label: str | None
     kept: dict[str, roles.Cell]
+    date: dating.RecordDate
 
 
 class BatchBuilder:
@@ -53,7 +54,8 @@ class BatchBuilder:
     def finish(self) -> Batch:
         records, texts = self._records, [text for record in self._records for text in record.texts]
         has_labels = self._fields.label is not None and not self._holds_filings
-        kept_names = (FILING_COLUMNS if self._holds_filings else ()) + self._fields.keep
+        kept_names = [name for name in FILING_COLUMNS if any(name in record.kept for record in records)]
+        kept_names += self._fields.keep
         numbers = np.arange(len(records), dtype=np.int32)
         return Batch(
             Records(
@@ -65,6 +67,7 @@ class BatchBuilder:
                 # A value for each record, since cells that Python calls equal, such as 1 and 1.0, are not.
                 kept={name: Coded([record.kept.get(name) for record in records], numbers) for name in kept_names},
                 sibling=np.array(self._siblings, np.int32) if any(self._siblings) else None,
+                dates=dating.as_columns([record.date for record in records]) if self._fields.reads_dates else None,
             ),
             Texts(
                 record=numbers.repeat([len(record.texts) for record in records]),
@@ -90,7 +93,14 @@ class BatchBuilder:
             self._report.count("bigkinds")
         kind = roles.pick_kind(row, fields) if self._reads_kinds else None
         groups, id = roles.pick_groups(row, fields), roles.pick_id(row, fields)
-        return Record(texts, kind, groups, id, roles.pick_label(row, fields), self._pick_kept(row, kept_by_passage))
+        label, kept = roles.pick_label(row, fields), self._pick_kept(row, kept_by_passage)
+        if not fields.reads_dates:
+            return Record(texts, kind, groups, id, label, kept, dating.UNDATED)
+        receipt, (_, report) = dating.pick_receipt(row), row.first(None, REPORT_FIELDS)
+        name = roles.normalized("" if report is MISSING else as_text(report).strip(), fields)
+        if receipt or name:  # The row stands for a filing.
+            kept |= {"receipt_no": receipt, "report_name": name}
+        return Record(texts, kind, groups, id, label, kept, dating.pick_date(row, fields))
 
     def _pick_filing(self, row: Row) -> Record:
         fields, values, texts = self._fields, row.values, []
@@ -107,7 +117,9 @@ class BatchBuilder:
         groups = roles.group_keys("corp_code", values.get("corp_code") or values.get("company_name"))
         own = {name: roles.normalized(as_text(values.get(name)), fields) for name in FILING_COLUMNS}
         kind = "dart" if self._reads_kinds else None
-        return Record(texts, kind, groups, as_identifier(values.get("id")), None, {**own, **self._pick_kept(row, ())})
+        date = dating.pick_filing_date(row, fields) if fields.reads_dates else dating.UNDATED
+        kept = {**own, **self._pick_kept(row, ())}
+        return Record(texts, kind, groups, as_identifier(values.get("id")), None, kept, date)
 
     def _pick_kept(self, row: Row, by_passage: Container[str]) -> dict[str, roles.Cell]:
         cells = {name: self._picker.kept(row, name) for name in self._fields.keep if name not in by_passage}
@@ -121,4 +133,5 @@ class BatchBuilder:
 def _fields_of_filings(fields: Fields) -> list[str]:
     """Those of the named fields that mean something for a filing. Its id, its group and its text are fixed."""
     fixed = [name for name, own in ((fields.id, "id"), (fields.group, "corp_code")) if name and fold(name) == fold(own)]
-    return [*fields.keep, *fixed, *(name for name in fields.text_fields if fields.pairs or fold(name) == "passages")]
+    texts = [name for name in fields.text_fields if fields.pairs or fold(name) == "passages"]
+    return [*fields.keep, *fields.dates, *fixed, *texts]

@@ -6,11 +6,12 @@ import unicodedata
 from typing import Any
 
 from ktok.errors import listing
+from ktok.format.dates import has_short_year
 from ktok.format.names import collection_name_fault
 from ktok.sources.advice import advise
 from ktok.sources.chunks import BadRecordError
 from ktok.sources.fields import DEFAULT_GROUP, DEFAULT_ID, DEFAULT_KIND, DEFAULT_TEXT, MISSING, Fields, Row, fold
-from ktok.sources.values import as_date, as_identifier, as_text, has_short_year, kind_of
+from ktok.sources.values import as_date, as_identifier, as_text, kind_of
 
 DATE_FIELDS = ("date", "일자")
 CODE_DIGITS = {fold("corp_code"): 8, "고유번호": 8, fold("stock_code"): 6, "종목코드": 6}
@@ -88,7 +89,7 @@ def pick_kept(row: Row, name: str, fields: Fields) -> tuple[Cell, str | None]:
     if is_date_field(name):
         date = as_date(value)
         if date is None:
-            return as_text(value), "short_years" if has_short_year(value) else "odd_dates"
+            return as_text(value), "short_years" if has_short_year(as_text(value).strip()) else "odd_dates"
         return date, None
     if last_part in CODE_DIGITS and as_identifier(value).isdecimal():
         return as_identifier(value).zfill(CODE_DIGITS[last_part]), None

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from ktok.batch import Batch, Coded, Records, Report, Texts
+from ktok.batch import Batch, Coded, Dates, Records, Report, Texts
 from ktok.format.strings import Strings
 from ktok.format.tensors import Array
 from ktok.native import jsonl, ranges, utf8
 from ktok.native.jsonl import KEY_END, KEY_START, LINE, VALUE_END, VALUE_START
 from ktok.native.kernel import MachineCode
-from ktok.sources import roles
+from ktok.sources import dating, roles
 from ktok.sources.chunks import BadRecordError
 from ktok.sources.fields import (
     DEFAULT_GROUP,
@@ -26,6 +26,8 @@ from ktok.sources.fields import (
     DEFAULT_KIND,
     DEFAULT_TEXT,
     MISSING,
+    RECEIPT_FIELDS,
+    REPORT_FIELDS,
     Fields,
     Row,
     fold,
@@ -90,6 +92,7 @@ class _Scan:
             groups=self._column([fields.group, *DEFAULT_GROUP], roles.pick_groups),
             label=self._column([fields.label], roles.pick_label) if fields.label else None,
             kept={name: self._kept(name) for name in fields.keep},
+            dates=self._dates() if fields.reads_dates else None,
         )
         return Batch(records, self._texts(), tuple(name for name, _ in fields.texts), self._report)
 
@@ -141,6 +144,26 @@ class _Scan:
             if counter:
                 self._report.count(counter, times)
         return Coded(list(cells), picked.codes)
+
+    def _dates(self) -> Dates:
+        if self._keys_for((*RECEIPT_FIELDS, *REPORT_FIELDS)):
+            raise _UnusualError
+        found = self._plain_dates() or self._picked(
+            [*self._fields.dates], partial(dating.pick_date, fields=self._fields)
+        )
+        return dating.as_columns(found.values).take(found.codes)
+
+    def _plain_dates(self) -> Coded | None:
+        """If every record has the chunk's one date field. Times of day seldom repeat, so this makes no rows."""
+        names = [name for name in self._fields.dates if self._keys_for([name])]
+        if len(names) != 1 or (members := self._members_named(names[0])).min() == ABSENT:
+            return None
+        codes, firsts = self._distinct(self._members[members, VALUE_START], self._members[members, VALUE_END])
+        bounds = self._members[members[firsts], VALUE_START : VALUE_END + 1].tolist()
+        values = decode_strictly(b"[%b]" % b",".join([self._bytes[start:end] for start, end in bounds]))
+        found = [dating.date_in(names[0], value, self._fields.date_format) for value in values]
+        self._report.fields_matched.add(names[0])
+        return None if None in found else Coded(found, codes)
 
     def _ids(self) -> Strings:
         names = [self._fields.id, *DEFAULT_ID]

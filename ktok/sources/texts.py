@@ -97,6 +97,7 @@ class TextPicker:
         fields = self._fields
         of_record = [("--id", fields.id), ("--group", fields.group), ("--kind", fields.kind), ("--label", fields.label)]
         of_record += [("--keep", name) for name in fields.keep if roles.is_date_field(name) and name not in by_passage]
+        of_record += [("--date", name) for name in fields.dates]
         for number, name in self._dotted:
             if not (lists := lists_of_objects(row, name)):
                 continue

@@ -2,25 +2,10 @@
 
 import json
 import math
-import re
-from contextlib import suppress
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime
 from typing import Any, Self
 
-SPREADSHEET_EPOCH = datetime(1899, 12, 30)
-KOREA = timezone(timedelta(hours=9))
-
-_CLOCK = r"(오전|오후)?\s*(\d{1,2}):(\d\d)(?::(\d\d)(?:\.0+)?)?\s*([AaPp][Mm])?"
-_TIME = rf"(?:[\sT]*{_CLOCK}(Z|[+-]\d\d:?\d\d)?)?"
-_YEAR_FIRST = re.compile(rf"(\d{{4}})\s*[-./년]\s*(\d\d?)\s*[-./월]\s*(\d\d?)\s*[.일]?(?:\s*\(.\))?{_TIME}")
-_COMPACT = re.compile(rf"(\d{{4}})(\d\d)(\d\d)(?:\.0)?{_TIME}")
-_YEAR_LAST = re.compile(rf"(\d\d?)[-./](\d\d?)[-./](\d{{4}}){_TIME}")
-_DIGITS_ONLY = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)[T_ -]?()(\d\d)(\d\d)(\d\d)?()()")
-# Seconds or milliseconds, from 1979 to 2030. Later ones would look like a year, a month, a day and an hour.
-_EPOCH = re.compile(r"([3-9]\d{8}|1[0-8]\d{8})(?:\d{3})?(?:\.\d+)?")
-_RFC_2822 = re.compile(r"(?:\w{3}, *)?\d\d? \w{3} \d{4} \d\d?:\d\d(?::\d\d)? (?:[+-]\d{4}|GMT|UTC?|KST)")
-_SHORT_YEAR = re.compile(rf"['’]?\d\d\s*[-./년]\s*\d\d?\s*[-./월]\s*\d\d?\s*[.일]?{_TIME}|\d{{6}}")
-_WITH_MONTH_NAMES = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+from ktok.format import dates
 
 
 class SpelledFloat(float):
@@ -64,34 +49,7 @@ def as_date(value: Any) -> str | None:
     text = as_text(value).strip()
     if not text or isinstance(value, date):
         return text
-    with suppress(ValueError):
-        if match := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text) or _DIGITS_ONLY.fullmatch(text):
-            return _spell(*match.groups())
-        if match := _YEAR_LAST.fullmatch(text):
-            month, day = sorted(match.group(1, 2), key=int)
-            return _spell(match[3], month, day, *match.groups()[3:]) if int(day) > 12 or month == day else None
-        if match := _EPOCH.fullmatch(text):
-            return as_text(datetime.fromtimestamp(int(match[1]), KOREA))
-        if _RFC_2822.fullmatch(text):
-            from email.utils import parsedate_to_datetime
-
-            return as_text(parsedate_to_datetime(text.replace("KST", "+0900")))
-        if re.fullmatch(r"[2-7]\d{4}(\.\d+)?", text):
-            return as_text(SPREADSHEET_EPOCH + timedelta(seconds=round(float(text) * 86400)))
-    for spelling in _WITH_MONTH_NAMES:
-        with suppress(ValueError):
-            return as_text(datetime.strptime(re.sub(r"[-,.\s]+", " ", text), spelling))
-    return None
-
-
-def has_short_year(value: Any) -> bool:
-    return bool(_SHORT_YEAR.fullmatch(as_text(value).strip()))
-
-
-def _spell(*parts: str) -> str:
-    year, month, day, half_before, hour, minute, second, half_after, zone = parts
-    hours, half = int(hour or 0), (half_before or half_after or "").lower()
-    if half:
-        hours = hours % 12 + 12 * (half in ("오후", "pm"))
-    moment = datetime(int(year), int(month), int(day), hours, int(minute or 0), int(second or 0))
-    return as_text(moment) + (zone if zone and (hours or moment.minute) else "")
+    if (written := dates.recognize(text)) is None:
+        return None
+    moment, zone = written
+    return as_text(moment) + (zone if moment.hour or moment.minute else "")

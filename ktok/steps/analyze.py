@@ -3,16 +3,19 @@
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from ktok.analyzers import engine_named
-from ktok.analyzers.analysis import Analysis, TaggedTexts, count_passed_through, render
+from ktok.analyzers.aligning import origins_of
+from ktok.analyzers.analysis import Analysis, TaggedTexts, count_passed_through, is_kept, morphemes_in, render
 from ktok.analyzers.base import EngineOptions, UserWord
 from ktok.analyzers.memo import Memo
-from ktok.batch import REJECTED, Batch
+from ktok.batch import REJECTED, Batch, Positions
 from ktok.cache import MEMOS, MORPHEMES
 from ktok.executors.heartbeat import heartbeat
 from ktok.format.strings import Strings
 from ktok.steps.base import LIBRARY, Step, Work, Workspace, key_on
+from ktok.steps.tracing import morphemes_with
 
 
 class Analyzer(Work, frozen=True):
@@ -34,6 +37,7 @@ class Analyze(Step, frozen=True):
     analyzer: Analyzer
     tags: bool
     keep_tags: tuple[str, ...]
+    locates_morphemes: bool
 
     @property
     def libraries(self) -> tuple[str, ...]:
@@ -42,10 +46,24 @@ class Analyze(Step, frozen=True):
     def apply(self, batch: Batch, workspace: Workspace) -> Batch:
         key = key_on(self.analyzer, batch.content)
         tagged = workspace.result(MORPHEMES, key, TaggedTexts, partial(self._tag, batch, workspace))
-        batch = batch.with_texts(content=Strings.of(render(text, self.tags, self.keep_tags) for text in tagged.texts))
-        batch = batch.with_counts(passed_through=np.array(list(map(count_passed_through, tagged.texts)), np.int32))
         causes = {int(batch.texts.record[n]): f"{cause}. Try another analyzer." for n, cause in tagged.failures.items()}
-        return batch.dropping(causes, REJECTED)
+        staying = np.flatnonzero(~np.isin(batch.texts.record, list(causes))).tolist()
+        batch, texts = batch.dropping(causes, REJECTED), [tagged.texts[number] for number in staying]
+        written = Strings.of(render(text, self.tags, self.keep_tags) for text in texts)
+        if self.locates_morphemes:
+            origins = self._origins(batch.content, texts, [tagged.unit_sizes[number] for number in staying])
+            batch = replace(batch, morphemes=morphemes_with(origins, written, workspace))
+        passed_through = np.array(list(map(count_passed_through, texts)), np.int32)
+        return batch.with_texts(content=written).with_counts(passed_through=passed_through)
+
+    def _origins(self, texts: Strings, tagged: list[str], unit_sizes: list[list[int]]) -> Positions:
+        engine, found = engine_named(self.analyzer.name), []
+        for text, morphemes, sizes in zip(texts, map(morphemes_in, tagged), unit_sizes):
+            heartbeat.beat(None)
+            kept = np.array([is_kept(tag, self.keep_tags) for _, tag in morphemes], bool)
+            found.append(origins_of(text, [form for form, _ in morphemes], sizes, engine)[kept])
+        starts, ends = np.concatenate([np.empty((0, 2), np.int64), *found]).T
+        return Positions.of(starts, ends, np.array(list(map(len, found)), np.int64))
 
     def _tag(self, batch: Batch, workspace: Workspace) -> TaggedTexts:
         workspace.paths["analyze"] = LIBRARY

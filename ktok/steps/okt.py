@@ -2,15 +2,19 @@
 
 from functools import partial
 
+from msgspec.structs import replace
+
 from ktok.analyzers.native_okt import tables
-from ktok.analyzers.native_okt.analyzer import KERNELS, Morphemes, NativeOkt, options_for
-from ktok.batch import Batch
+from ktok.analyzers.native_okt.analyzer import KERNELS, AnalyzedTexts, NativeOkt, options_for
+from ktok.batch import Batch, Morphemes
 from ktok.cache import MORPHEMES
 from ktok.errors import KtokError
 from ktok.executors.process import WorkerProcess
 from ktok.native.store import are_enabled
 from ktok.steps.analyze import Analyze
 from ktok.steps.base import KERNEL, Workspace, key_on
+from ktok.steps.locating import locate
+from ktok.steps.tracing import morpheme_spans
 
 
 class AnalyzeWithOkt(Analyze, frozen=True):
@@ -18,11 +22,16 @@ class AnalyzeWithOkt(Analyze, frozen=True):
         if (okt := workspace.tool("okt", partial(self._native, workspace))) is None:
             return super().apply(batch, workspace)
 
-        def analyze() -> Morphemes:
+        def analyze() -> AnalyzedTexts:
             workspace.paths["analyze"] = KERNEL
-            return okt.analyze(batch.content)
+            return okt.analyze(batch.content, self.locates_morphemes)
 
-        found = workspace.result(MORPHEMES, key_on(self, batch.content), Morphemes, analyze)
+        found = workspace.result(MORPHEMES, key_on(self, batch.content), AnalyzedTexts, analyze)
+        if self.locates_morphemes:
+            counts, spans = morpheme_spans(found.texts)
+            written = locate(found.texts, counts, spans, workspace)
+            origins = locate(batch.content, counts, found.origins, workspace)
+            batch = replace(batch, morphemes=Morphemes(counts, written, origins))
         return batch.with_texts(content=found.texts).with_counts(passed_through=found.passed_through)
 
     def _native(self, workspace: Workspace) -> NativeOkt | None:

@@ -18,11 +18,12 @@ from ktok.format.tensors import Array
 from ktok.native import sentences
 from ktok.steps import distinct
 from ktok.steps.base import KERNEL, LIBRARY, Step, Workspace, key_on
+from ktok.steps.locating import locate, require_locatable
 from ktok.steps.searching import count_matches
 from ktok.tokenizing.cached import LIBRARIES, Encoders
 from ktok.tokenizing.kernel_encoder import KernelEncoder
 from ktok.tokenizing.sentences import cut_ranks
-from ktok.tokenizing.types import INNER_SPACE, MOST_SPANNED_BYTES, Encoding, TextTooLongError
+from ktok.tokenizing.types import INNER_SPACE, Encoding, TextTooLongError
 
 UNKNOWN_WORDS_KEPT = 500  # For each collection of a chunk.
 LONGEST_UNKNOWN_WORD = 300  # Bytes that the report keeps of one.
@@ -61,6 +62,7 @@ class Tokenize(Step, frozen=True):
     of_morphemes: bool
     keeps_inner_spaces: bool  # Of morphemes, as a word-level vocabulary needs.
     ranks_cuts: bool  # For --overflow sentence.
+    locates_tokens: bool
 
     @property
     def libraries(self) -> tuple[str, ...]:
@@ -84,28 +86,30 @@ class Tokenize(Step, frozen=True):
         return with_tokens(batch, found, key)
 
     def _tokenize(self, content: Strings, workspace: Workspace) -> TokenizedTexts:
-        if self.ranks_cuts and len(content.data) > MOST_SPANNED_BYTES:
-            raise BadFileError("a record has over 4 GB of text, too much to locate its tokens. Split it into several.")
+        if with_spans := self.ranks_cuts or self.locates_tokens:
+            require_locatable(content)
         encoders = workspace.tool(
             "encoders", lambda: Encoders(workspace.cache, self.definition_digest, workspace.longest_text)
         )
         encoder = encoders.fastest(workspace.kernel_store, workspace.may_compile)
         workspace.paths["tokenize"] = KERNEL if isinstance(encoder, KernelEncoder) else LIBRARY
         texts, shortened_at = self._on_one_line(content) if self.of_morphemes else (content, np.empty(0, np.int64))
-        encoding = encoder.encode(texts, with_spans=self.ranks_cuts)
-        ranks = None
-        if encoding.spans is not None:
-            spans = encoding.spans
+        encoding = encoder.encode(texts, with_spans)
+        ranks = positions = None
+        if (spans := encoding.spans) is not None:
             if len(shortened_at):
                 spans = spans + np.searchsorted(shortened_at, spans).astype(np.uint32)
-            ranks = cut_ranks(content, encoding.counts, spans, workspace.kernel(sentences.RANK_CUTS))
+            if self.ranks_cuts:
+                ranks = cut_ranks(content, encoding.counts, spans, workspace.kernel(sentences.RANK_CUTS))
+            if self.locates_tokens:
+                positions = locate(content, encoding.counts, spans, workspace)
         counts = {
             "dropped_characters": encoding.dropped,
             "unknown_tokens": np.bincount(encoding.unknown_texts, minlength=len(texts)).astype(np.int32),
             "typed_controls": self._count_controls(texts),
         }
         return TokenizedTexts(
-            Tokens(encoding.ids.astype(self.id_type, copy=False), ranks),
+            Tokens(encoding.ids.astype(self.id_type, copy=False), ranks, positions),
             encoding.counts,
             {name: column for name, column in counts.items() if column.any()},
             _unknown_words(texts, encoding, workspace),

@@ -12,7 +12,6 @@ from ktok.tokenizing.preprocessing import Preprocessing
 # Stands for a space inside a morpheme, so that a word-level vocabulary keeps the morpheme whole.
 INNER_SPACE = "\u00a0"
 MORPHEME_SEPARATOR = rf"[^\S{INNER_SPACE}]"
-MOST_SPANNED_BYTES = (1 << 32) - 1  # Spans have 32 bits.
 WORD_LEVEL_CONTROLS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]  # The first ids under --build-vocab.
 
 

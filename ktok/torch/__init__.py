@@ -12,5 +12,6 @@ from ktok.torch.blocks import Blocks
 from ktok.torch.pairs import Pairs
 from ktok.torch.passages import Passages
 from ktok.torch.records import Records, Seq2Seq
+from ktok.torch.triples import Triples
 
-__all__ = ["Batches", "Blocks", "Pairs", "Passages", "Records", "Seq2Seq"]
+__all__ = ["Batches", "Blocks", "Pairs", "Passages", "Records", "Seq2Seq", "Triples"]

@@ -1,6 +1,8 @@
 """Blocks of one width, for causal pretraining."""
 
-from typing import Literal, Self
+import copy
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import torch
@@ -18,6 +20,7 @@ class Blocks(Items):
 
     `labels` equal `input_ids`, which causal models shift themselves. `position_ids` start again at each
     passage and at each block. `skipped` counts the last tokens, too few for a block, that are left out.
+    A split divides the passages, and cuts each side into blocks of its own.
     """
 
     def __init__(self, collection: Collection, width: int) -> None:
@@ -26,17 +29,26 @@ class Blocks(Items):
             raise ValueError(f"width must be 1 or more, not {width}")
         super().__init__(collection, len(collection))
         self._width = width
+        self._selected: Array | None = None  # Blocks. What a split has chosen are passages.
         self._measure()
 
     def __len__(self) -> int:
-        return int(self._totals[-1]) // self._width
+        return int(self._totals[-1]) // self._width if self._selected is None else len(self._selected)
 
-    def split(self, fraction: float, by: Literal["record", "group"] = "record", seed: int = 0) -> tuple[Self, Self]:
-        """Split the passages, and cut each side into blocks of its own."""
-        parts = super().split(fraction, by, seed)
-        for part in parts:
-            part._measure()
-        return parts
+    def select(self, numbers: Sequence[int] | Array | torch.Tensor) -> Self:
+        part = copy.copy(self)
+        part._selected = self._numbers(self._indices(numbers))
+        return part
+
+    def _splittable(self) -> Array:
+        if self._selected is not None:
+            raise ValueError("a block may hold several records, so split the Blocks first, and then select")
+        return super()._splittable()
+
+    def _part(self, numbers: Array) -> Self:
+        part = super()._part(numbers)
+        part._measure()
+        return part
 
     def _measure(self) -> None:
         lengths = self._collection.lengths if self._chosen is None else self._collection.lengths[self._chosen]
@@ -46,8 +58,7 @@ class Blocks(Items):
         self.skipped = int(self._totals[-1]) % self._width
 
     def _numbers(self, indices: Array) -> Array:
-        # Here the chosen numbers are passages, so a block's number is just its index.
-        blocks = range(len(self))
+        blocks = range(len(self)) if self._selected is None else self._selected
         return np.array([blocks[index] for index in indices.tolist()], np.int64)
 
     def _gather(self, numbers: Array) -> Batch:

@@ -1,6 +1,7 @@
 """What the datasets share: items that are gathered a batch at a time, and splitting."""
 
 import copy
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -9,9 +10,10 @@ from typing import Any, Literal, Self
 import numpy as np
 import torch
 
-from ktok.format.tensors import Array, ranges
+from ktok.format.names import TOKENIZER
+from ktok.format.tensors import Array, offsets_of, ranges
 from ktok.reader.collection import Collection, stored
-from ktok.torch.splitting import held_out, linked_records
+from ktok.torch.splitting import Date, held_out, linked_records, second_of
 
 Batch = dict[str, Any]
 IGNORED = -100  # The label that torch's losses skip.
@@ -42,7 +44,7 @@ class Item(Mapping[str, Any]):
 
 
 class Items(torch.utils.data.Dataset[Item], ABC):
-    """A dataset, or the part of it that `split` chose. Parts keep the whole's item numbers."""
+    """A dataset, or the part of it that was split off or selected. Parts keep the whole's item numbers."""
 
     def __init__(self, collection: Collection, count: int) -> None:
         self.skipped = 0
@@ -74,10 +76,40 @@ class Items(torch.utils.data.Dataset[Item], ABC):
             raise ValueError(f"fraction is the validation set's share, between 0 and 1, not {fraction}")
         if by not in ("record", "group"):
             raise ValueError(f'by is "record" or "group", not {by!r}')
-        numbers = np.arange(self._count) if self._chosen is None else self._chosen
+        numbers = self._splittable()
         units = self._records(numbers) if by == "record" else self._groups(numbers)
         validation = held_out(units, fraction, seed, by)
         return self._part(numbers[~validation]), self._part(numbers[validation])
+
+    def split_at(self, *dates: Date) -> tuple[Self, ...]:
+        """One more part than there are dates. An item goes by its record's time, and at a date to the later part.
+
+        train, validation, test = items.split_at("2023-01-01", "2023-07-01")
+        """
+        bounds = [second_of(date) for date in dates]
+        if not bounds or bounds != sorted(set(bounds)):
+            raise ValueError(f"give one date, or several from the earliest to the latest, not {dates}")
+        numbers = self._splittable()
+        parts = np.searchsorted(bounds, stored(self._collection).seconds()[self._records(numbers)], side="right")
+        return tuple(self._part(numbers[parts == part]) for part in range(len(bounds) + 1))
+
+    def select(self, numbers: Sequence[int] | Array | torch.Tensor) -> Self:
+        """The items with these numbers, in this order, or those where a mask is true.
+
+        first_thousand = items.select(range(1000))
+        """
+        return self._part(self._numbers(self._indices(numbers)))
+
+    def _indices(self, numbers: Sequence[int] | Array | torch.Tensor) -> Array:
+        given = np.asarray(numbers.cpu() if isinstance(numbers, torch.Tensor) else numbers)
+        if given.ndim != 1 or (given.size and given.dtype.kind not in "biu"):
+            raise TypeError(f"expected a row of whole numbers or a mask, not {given.dtype} of shape {given.shape}")
+        if given.dtype == bool and len(given) != len(self):
+            raise ValueError(f"the mask has {len(given):,} values, and the dataset {len(self):,} items")
+        return np.flatnonzero(given) if given.dtype == bool else given.astype(np.int64)
+
+    def _splittable(self) -> Array:
+        return np.arange(self._count) if self._chosen is None else self._chosen
 
     def _part(self, numbers: Array) -> Self:
         part = copy.copy(self)
@@ -130,17 +162,31 @@ def labels_of(collection: Collection, records: Array) -> Batch:
 def longest_passages(collection: Collection, records: Array) -> Array:
     """The length of each record's longest passage, or 0."""
     starts, counts = stored(collection).passage_ranges(records)
-    longest = np.zeros(len(records), np.int64)
-    np.maximum.at(longest, np.repeat(np.arange(len(records)), counts), collection.lengths[ranges(starts, counts)])
-    return longest
+    return largest_of_runs(collection.lengths[ranges(starts, counts)], counts)
+
+
+def largest_of_runs(values: Array, counts: Array) -> Array:
+    """Or 0 for an empty run."""
+    largest = np.zeros(len(counts), np.int64)
+    largest[counts > 0] = np.maximum.reduceat(values, offsets_of(counts)[:-1][counts > 0])
+    return largest
 
 
 def require_collections(*collections: Collection) -> None:
     for collection in collections:
         if not isinstance(collection, Collection):
             raise TypeError(f'expected a collection, as in ktok.open(path)["news"], not {type(collection).__name__}')
-    if len({stored(collection).files.build.dataset_id for collection in collections}) > 1:
-        raise ValueError(
-            "these collections come from different builds, whose record and group numbers differ. "
-            "Build them together: ktok build a=a.jsonl b=b.jsonl"
-        )
+
+
+def are_of_one_build(*collections: Collection) -> bool:
+    return len({stored(collection).files.build.dataset_id for collection in collections}) == 1
+
+
+def share_tokenizer(*collections: Collection) -> bool:
+    """Whether an id means the same in all. Their special tokens may be set differently."""
+
+    def definition(collection: Collection) -> str:
+        document = json.loads(stored(collection).files.read(f"{TOKENIZER}/tokenizer.json"))
+        return json.dumps(document | {"post_processor": None})
+
+    return are_of_one_build(*collections) or len(set(map(definition, collections))) == 1

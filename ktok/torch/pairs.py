@@ -1,65 +1,111 @@
 """An article and its company's passages, for a dual encoder."""
 
+import warnings
 from typing import Self
 
 import numpy as np
 import torch
 
+from ktok.format.dates import DAY_SECONDS
 from ktok.format.tensors import Array, offsets_of
+from ktok.reader.amendments import find_replaced
 from ktok.reader.collection import Collection, stored
-from ktok.torch.items import Batch, Items, longest_passages, model_inputs, require_collections
+from ktok.reader.timeline import Timeline, group_blocks
+from ktok.torch.items import (
+    Batch,
+    Items,
+    are_of_one_build,
+    largest_of_runs,
+    longest_passages,
+    model_inputs,
+    require_collections,
+    share_tokenizer,
+)
 from ktok.torch.permutation import shuffled
 
 
 class Pairs(Items):
     """An item is an article's first passage and one of its companies.
 
+        pairs = Pairs(data["news"], data["dart"], before=True, within=365, max_passages=32)
+
     A batch has model inputs under `query` and `passages`, `group_offsets` to say which rows of `passages`
-    belong to which item, and the company numbers as `groups`. A company with more than `max_passages`
-    gives a sample, which `set_epoch` renews. `skipped` counts what has an empty side and is left out: an
-    article with no text or no company, and a company with no passage.
+    belong to which item, and the company numbers as `groups`. `with_index` adds the passages' numbers as
+    `query_index` and `passage_index`. A company with more than `max_passages` gives a sample, which
+    `set_epoch` renews.
+
+    With `before`, an article gets only what was known before it, and not replaced by an amendment by then.
+    `within` leaves out what is more days old. `skipped` counts what has an empty side and is left out: an
+    article with no text or no company, and a company with no passage for it.
     """
 
     def __init__(
-        self, queries: Collection, passages: Collection, *, max_passages: int | None = None, seed: int = 0
+        self,
+        queries: Collection,
+        passages: Collection,
+        *,
+        max_passages: int | None = None,
+        seed: int = 0,
+        before: bool | None = None,
+        within: float | None = None,
+        with_index: bool = False,
     ) -> None:
         require_collections(queries, passages)
         if max_passages is not None and max_passages < 1:
             raise ValueError(f"max_passages must be 1 or more, not {max_passages}")
-        records, groups = stored(queries).memberships()
-        self._sizes = stored(passages).group_sizes()
-        usable = (stored(queries).passage_ranges(records)[1] > 0) & (self._sizes[groups] > 0)
-        order = np.argsort(records[usable], kind="stable")
-        super().__init__(queries, len(order))
-        self.skipped = int((~usable).sum()) + queries.records - len(np.unique(records))
-        self._record_of, self._group_of = records[usable][order], groups[usable][order]
         self._passages = passages
         self._max_passages = max_passages
         self._seed = seed
+        self._with_index = with_index
         self._epoch = _shared_epoch(0)
+        self._timeline = _timeline(queries, passages, before, within)
+        self._their_groups = _matching_groups(queries, passages)
+        totals, self._longest = _measure_groups(passages)
 
-        members, member_groups = stored(passages).memberships()
-        self._longest = np.zeros(len(self._sizes), np.int64)
-        np.maximum.at(self._longest, member_groups, longest_passages(passages, members))
+        records, groups = stored(queries).memberships()
+        usable = (stored(queries).passage_ranges(records)[1] > 0) & (self._their_groups[groups] >= 0)
+        skipped = len(records) + int(np.count_nonzero(np.bincount(records, minlength=queries.records) == 0))
+        records, groups = records[usable], groups[usable]
+        if self._timeline is None:
+            sizes = totals[self._their_groups[groups]]
+        else:
+            times = stored(queries).seconds()[records]
+            sizes = self._timeline.counts(stored(passages), self._their_groups[groups], times)
+        order = np.flatnonzero(sizes)
+        order = order[np.argsort(records[order], kind="stable")]
+        super().__init__(queries, len(order))
+        self.skipped = skipped - len(order)
+        self._record_of, self._group_of, self._sizes = records[order], groups[order], sizes[order]
 
     def set_epoch(self, epoch: int) -> None:
         self._epoch.fill_(epoch)
 
     def _gather(self, numbers: Array) -> Batch:
         chosen = [self._sample(number) for number in numbers.tolist()]
-        return {
-            "query": model_inputs(self._collection, self._first_passages(numbers)),
-            "passages": model_inputs(self._passages, np.concatenate(chosen)),
-            "group_offsets": torch.from_numpy(offsets_of([len(passages) for passages in chosen])),
+        queries, passages = self._first_passages(numbers), np.concatenate(chosen)
+        batch = {
+            "query": model_inputs(self._collection, queries),
+            "passages": model_inputs(self._passages, passages),
+            "group_offsets": torch.from_numpy(offsets_of(list(map(len, chosen)))),
             "groups": torch.from_numpy(self._group_of[numbers]),
         }
+        if self._with_index:
+            batch |= {"query_index": torch.from_numpy(queries), "passage_index": torch.from_numpy(passages)}
+        return batch
 
     def _single(self, batch: Batch) -> Batch:
-        query = super()._single(batch["query"])
-        return {"query": query, "passages": batch["passages"], "group": batch["groups"][0]}
+        item = {"query": super()._single(batch["query"]), "passages": batch["passages"], "group": batch["groups"][0]}
+        if self._with_index:
+            item |= {"query_index": batch["query_index"][0], "passage_index": batch["passage_index"]}
+        return item
 
     def _sample(self, number: int) -> Array:
-        passages = stored(self._passages).group_passages(self._group_of[number])
+        group = self._their_groups[self._group_of[number]]
+        if self._timeline is None:
+            passages = stored(self._passages).group_passages(group)
+        else:
+            time = stored(self._collection).seconds()[self._record_of[number]]
+            passages = self._timeline.passages(stored(self._passages), group, time)
         if self._max_passages is None or len(passages) <= self._max_passages:
             return passages
         picks = shuffled(np.arange(self._max_passages), len(passages), self._seed, int(self._epoch), number)
@@ -81,11 +127,59 @@ class Pairs(Items):
 
     def _shapes(self, indices: Array) -> list[tuple[Array, Array]]:
         numbers = self._numbers(indices)
-        groups = self._group_of[numbers]
         return [
-            (self._sizes[groups].clip(0, self._max_passages), self._longest[groups]),
+            (
+                self._sizes[numbers].clip(0, self._max_passages),
+                self._longest[self._their_groups[self._group_of[numbers]]],
+            ),
             (np.ones(len(numbers), np.int64), self._collection.lengths[self._first_passages(numbers)]),
         ]
+
+
+def _timeline(queries: Collection, passages: Collection, before: bool | None, within: float | None) -> Timeline | None:
+    if within is not None and not (before and within > 0):
+        raise ValueError(f"within={within} must be a number of days above 0, and goes with before=True")
+    if before:
+        for side in (queries, passages):
+            stored(side).seconds()  # Refuses a side with no dates.
+        seconds = None if within is None else round(min(within, 1e7) * DAY_SECONDS)
+        return Timeline(find_replaced(stored(passages)), seconds)
+    if before is None and stored(queries).info.dated and stored(passages).info.dated:
+        warnings.warn(
+            f"{queries.name} and {passages.name} are dated, and these Pairs also give an article the passages from "
+            "after it. Pass before=True for only those that were known, or before=False to keep all.",
+            stacklevel=3,
+        )
+    return None
+
+
+def _matching_groups(queries: Collection, passages: Collection) -> Array:
+    """For each group of the queries' build, the number of its key in the passages' build, or -1."""
+    if are_of_one_build(queries, passages):
+        return np.arange(len(stored(queries).index["group_offsets"]) - 1)
+    ours, theirs = (stored(side).files.groups for side in (queries, passages))
+    numbers = {key: number for number, key in enumerate(theirs)}
+    if numbers.keys().isdisjoint(ours):
+        raise ValueError(
+            f"these collections come from different builds that share no company key: one has {ours[:3]}, and the "
+            f"other {theirs[:3]}. Build both with --group and --companies."
+        )
+    if not share_tokenizer(queries, passages):
+        warnings.warn(
+            "the two builds have different tokenizers, so each side needs an encoder of its own", stacklevel=3
+        )
+    return np.array([numbers.get(key, -1) for key in ours], np.int64)
+
+
+def _measure_groups(collection: Collection) -> tuple[Array, Array]:
+    """Each group's number of passages, and the length of its longest."""
+    offsets, members = (stored(collection).index[name] for name in ("group_offsets", "group_records"))
+    totals, longest = np.zeros((2, len(offsets) - 1), np.int64)
+    for first, end in group_blocks(stored(collection)):
+        records, bounds = members[offsets[first] : offsets[end]], offsets[first : end + 1] - offsets[first]
+        totals[first:end] = np.diff(offsets_of(stored(collection).passage_ranges(records)[1])[bounds])
+        longest[first:end] = largest_of_runs(longest_passages(collection, records), np.diff(bounds))
+    return totals, longest
 
 
 def _shared_epoch(epoch: int) -> torch.Tensor:

@@ -8,14 +8,24 @@ import torch
 from ktok.errors import listing
 from ktok.format.tensors import Array, offsets_of, ranges
 from ktok.reader.collection import Collection, stored
-from ktok.torch.items import IGNORED, Batch, Items, labels_of, longest_passages, model_inputs, require_collections
+from ktok.torch.items import (
+    IGNORED,
+    Batch,
+    Items,
+    are_of_one_build,
+    labels_of,
+    longest_passages,
+    model_inputs,
+    require_collections,
+)
 
 
 class Records(Items):
     """An item is a record, such as a question with its positives and negatives.
 
     For each NAME, a batch has model inputs under `NAME`, and `NAME_offsets` to say which of their rows
-    belong to which item. `records` holds the record numbers, and `labels` is there if it was built.
+    belong to which item. `records` holds the record numbers, `groups` the number of each one's first company
+    or -1, and `labels` is there if it was built.
     """
 
     def __init__(self, **collections: Collection) -> None:
@@ -25,9 +35,12 @@ class Records(Items):
         first = next(iter(collections.values()))
         super().__init__(first, first.records)
         self._collections = collections
+        starts, groups = stored(first).groups_by_record
+        self._first_groups = np.where(np.diff(starts) > 0, np.append(groups, -1)[starts[:-1]], -1)
 
     def _gather(self, numbers: Array) -> Batch:
         batch = {"records": torch.from_numpy(numbers), **labels_of(self._collection, numbers)}
+        batch["groups"] = torch.from_numpy(self._first_groups[numbers])  # Unless a collection has that name.
         for name, collection in self._collections.items():
             starts, counts = stored(collection).passage_ranges(numbers)
             batch[name] = model_inputs(collection, ranges(starts, counts))
@@ -94,6 +107,11 @@ class Seq2Seq(Items):
 
 def _require_parallel(*collections: Collection) -> None:
     require_collections(*collections)
+    if collections and not are_of_one_build(*collections):
+        raise ValueError(
+            "these collections come from different builds, whose record numbers differ. "
+            "Build them together, as in --text source=news --text target=summary"
+        )
     if len({stored(collection).info.record_set for collection in collections}) != 1:
         raise ValueError(
             f"expected collections that share their records, and got: {listing(c.name for c in collections)}."

@@ -1,12 +1,29 @@
 """Choosing a validation set that shares no record, or no company, with the training set."""
 
 import warnings
+from datetime import date, datetime, time
 
 import numpy as np
 
+from ktok.format.dates import period_in, period_of
 from ktok.format.tensors import Array
 from ktok.reader.collection import Collection, stored
 from ktok.torch.permutation import shuffled
+
+Date = str | date | np.datetime64
+
+
+def second_of(given: Date) -> int:
+    """Since 1970. With no zone it is Korean time, but a `datetime64` with a time of day is UTC, as `times` is."""
+    if isinstance(given, np.datetime64) and not np.isnat(given):
+        if np.datetime_data(given.dtype)[0] not in "YMWD":
+            return int(given.astype("datetime64[s]").astype(np.int64))
+        given = str(given.astype("datetime64[D]"))
+    if isinstance(given, date):
+        return period_of(given if isinstance(given, datetime) else datetime.combine(given, time())).first
+    if (period := period_in(str(given).strip())) is None:
+        raise ValueError(f'{given!r} is no clear date. Spell it as "2023-07-01" or "2023-07-01 09:00".')
+    return period.first
 
 
 def held_out(units: Array, fraction: float, seed: int, by: str) -> Array:

@@ -21,9 +21,10 @@ PIECES_AT_ONCE = 1 << 16
 FIRST_GROWTH = 2  # A guess at the output's size beside the input's. It doubles whenever it runs short.
 
 
-class Morphemes(NamedTuple):
+class AnalyzedTexts(NamedTuple):
     texts: Strings
     passed_through: Array  # For each text, how many pieces a guard kept as they are.
+    origins: Array  # If they were asked for: each morpheme's range of the input's bytes.
 
 
 def options_for(user_nouns: list[str], stem: bool, with_tags: bool, keep_tags: tuple[str, ...]) -> Options:
@@ -42,10 +43,11 @@ class NativeOkt:
         self._scratch = new_scratch()
         self._memo = new_memo()
 
-    def analyze(self, texts: Strings) -> Morphemes:
+    def analyze(self, texts: Strings, with_origins: bool = False) -> AnalyzedTexts:
         offsets, passed_through = np.zeros(len(texts) + 1, np.int64), np.zeros(len(texts), np.int32)
         text = np.empty(FIRST_GROWTH * len(texts.data) + writing.MOST_GROWTH, np.uint8)
-        out = writing.Output(text, offsets[1:], np.zeros(3, np.int64))
+        origins = np.empty((len(texts.data) if with_origins else 0, 2), np.uint32)  # Unwritten pages cost nothing.
+        out = writing.Output(text, offsets[1:], np.zeros(4, np.int64), origins.ravel())
         reached, room = np.zeros(2, np.int64), np.empty((PIECES_AT_ONCE, 3), np.int64)
         while reached[pieces.TEXTS_DONE] < len(texts):
             found = room[: self._cut_texts(texts.data, texts.offsets, reached, room)]
@@ -53,7 +55,8 @@ class NativeOkt:
             passed_starts = found[found[:, TAG] == TAGS.index(PASSED_THROUGH), START]
             np.add.at(passed_through, np.searchsorted(texts.offsets, passed_starts, side="right") - 1, 1)
             out = self._write(found, texts.data, out)
-        return Morphemes(Strings(out.text[: offsets[-1]], offsets), passed_through)
+        written = Strings(out.text[: offsets[-1]], offsets)
+        return AnalyzedTexts(written, passed_through, origins[: out.state[writing.MORPHEMES]])
 
     def _write(self, found: Array, text: Array, out: writing.Output) -> writing.Output:
         while True:

@@ -1,14 +1,18 @@
 """Write one collection: its shards, its index, its passage columns and its figures."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
+from ktok.builder.packing.records import RecordSet
 from ktok.builder.packing.shards import ShardLayout, ShardQueue
+from ktok.builder.packing.side_files import SideFiles
 from ktok.builder.packing.spill import CellColumn, Columns, NumberColumn
 from ktok.builder.plan import PlacedBatch
 from ktok.builder.settings import Settings
 from ktok.builder.tasks import ChunkPart
+from ktok.builder.text_files import WriteText
 from ktok.format.manifest import CollectionInfo, CollectionReport, ColumnInfo
 from ktok.format.names import COLUMNS, INDEX, names_of
 from ktok.format.publishing import Staging
@@ -35,7 +39,9 @@ class CollectionWriter:
         self._staging = staging
         self._shape = cut.shape(kind, text_name)
         is_packed = settings.layout == "packed"
-        self.layout = ShardLayout(queue, names[0], cut, self._shape, settings.rows_per_shard, is_packed, pad)
+        self._layout = ShardLayout(queue, names[0], cut, self._shape, settings.rows_per_shard, is_packed, pad)
+        write_text = partial(WriteText, cut=cut, covers_whole_words=bool(settings.analyzer))
+        self._text = SideFiles(queue, f"{names[0]}/text", write_text) if settings.store_text else None
         self._index = {
             "offsets": NumberColumn(staging.scratch),
             "lengths": NumberColumn(staging.scratch, "int32"),
@@ -51,17 +57,13 @@ class CollectionWriter:
         self._counts = Counter[str]()
         self._unknown_words = Counter[str]()
 
-    @property
-    def column_names(self) -> set[str]:
-        return {*self._numbers, *self._kept, *(["section"] if self._sections else [])}
-
     def add(self, placed: PlacedBatch, collection: int, records: Array, kept: Array | None) -> None:
         """`records` are the rows of those that it gains. `kept` is a mask over all the batch's, or None for all."""
         batch = placed.batch
         passages = batch.passages_of(collection, kept)
         part = ChunkPart(placed.key, placed.place.collection, collection, None if kept is None else np.packbits(kept))
         per_record = np.bincount(batch.texts.record[passages.text], minlength=len(batch.records))[records]
-        self._index["offsets"].extend(self.layout.add(part, passages.length))
+        self._index["offsets"].extend(self._layout.add(part, passages.length))
         self._index["lengths"].extend(passages.length)
         self._index["record_offsets"].extend(self._passages + np.cumsum(per_record))
         for name, numbers in self._numbers.items():
@@ -78,6 +80,9 @@ class CollectionWriter:
         self._tokens += int(passages.length.sum())
 
         texts = batch.texts_of(collection, kept)
+        if self._text:
+            sizes = batch.texts.counts.get("text_bytes")
+            self._text.add(part, len(passages), 0 if sizes is None else int(sizes[texts].sum()))
         for counter, counts in (batch.texts.counts | {"text_tokens": batch.token_counts}).items():
             self._counts[counter] += int(counts[texts].sum())
         self._counts["empty_records"] += int(np.count_nonzero(per_record == 0))
@@ -85,10 +90,16 @@ class CollectionWriter:
         if len(self._unknown_words) > 2 * UNKNOWN_WORDS_TRACKED:
             self._unknown_words = Counter(_commonest(self._unknown_words, UNKNOWN_WORDS_TRACKED))
 
-    def finish(self, record_columns: Columns, group_index: dict[str, Array], is_labelled: bool) -> CollectionInfo:
+    def flush(self) -> None:
+        """Have workers write the last shard and side files."""
+        self._layout.finish()
+        if self._text:
+            self._text.finish()
+
+    def finish(self, records: RecordSet) -> CollectionInfo:
         """Write the index and the columns."""
         index = {name: column.tensor() for name, column in self._index.items()}
-        index |= {name: Tensor.of(array) for name, array in group_index.items()}
+        index |= {name: Tensor.of(array) for name, array in records.group_index().items()}
         self._staging.write(f"{self.names[0]}/{INDEX}", serialize(index))
         own: Columns = {name: ("int64", {f"{name}/values": c.tensor()}) for name, c in self._numbers.items()}
         if self._sections:
@@ -97,12 +108,12 @@ class CollectionWriter:
         for name, kept in sorted(self._kept.items()):
             kept.fill_to(self._passages)
             own[name] = kept.type, kept.tensors(name, kept.type)
-        columns = record_columns | own
+        columns = records.columns(taken=own) | own
         tensors = {name: tensor for _, parts in columns.values() for name, tensor in parts.items()}
         self._staging.write(f"{self.names[0]}/{COLUMNS}", serialize(tensors))
         return CollectionInfo(
             record_set=self.record_set,
-            labelled=is_labelled,
+            labelled=records.is_labelled,
             max_length=self._shape.max_length,
             records=self._records,
             passages=self._passages,
@@ -111,7 +122,9 @@ class CollectionWriter:
             columns={
                 name: ColumnInfo(type, "passage" if name in own else "record") for name, (type, _) in columns.items()
             },
-            shards=self.layout.shards,
+            shards=self._layout.shards,
+            dated=records.is_dated,
+            text_files=self._text.files if self._text else None,
         )
 
     def report(self) -> CollectionReport:

@@ -23,6 +23,8 @@ class Notices:
         report = placed.batch.report
         self.counts.update(report.counts)
         self.counts.update(drop.reason for drop in report.drops)
+        if (dates := placed.batch.records.dates) is not None:
+            self.counts["dated_by_receipt"] += int(dates.is_from_receipt.sum())
         self.section_titles |= report.section_titles
         self._fields_present.update(filter(None, report.fields_present))
         self._fields_matched |= report.fields_matched
@@ -37,6 +39,10 @@ class Notices:
     def wrapping_lists(self) -> set[str]:
         """Lists whose objects look like records: texts of several names share them, or they fill a whole input."""
         return self._wrapping_lists | (self._lists if self._records == 1 else set())
+
+    def unused(self, fields: Sequence[str]) -> list[str]:
+        """Those that no record has. Filings have no fields to speak of."""
+        return [field for field in fields if self._fields_present and field not in self._fields_matched]
 
     def check_fields(self, settings: Settings) -> None:
         texts = [field for fields in settings.text.values() for field in fields]

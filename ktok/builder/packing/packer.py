@@ -82,12 +82,9 @@ class Packer:
         self._check_names()
         writers = dict(sorted(self._writers.items()))
         for writer in writers.values():
-            writer.layout.finish()
-        collections, unmatched = {}, self._groups.unmatched
-        for name, writer in writers.items():
-            records = self._sets[writer.record_set]
-            columns = records.columns(taken=writer.column_names)
-            collections[name] = writer.finish(columns, records.group_index(), records.is_labelled)
+            writer.flush()
+        collections = {name: writer.finish(self._sets[writer.record_set]) for name, writer in writers.items()}
+        unmatched = self._groups.unmatched
         self._staging.write(GROUPS, [to_json(self._groups.keys)])
         self._staging.write(REJECTS, self._lists[REJECTS].blocks())
         if self._settings.dedup:
@@ -103,6 +100,7 @@ class Packer:
             **self._notices.counts,
             section_titles=sorted(self._notices.section_titles)[:TITLES_LISTED],
             wrapping_lists=sorted(self._notices.wrapping_lists)[:NAMES_LISTED],
+            unused_dates=self._notices.unused(self._settings.date),
             tokenizer=self._tokenizer.report,
             unknown_companies=names_that_are("unknown"),
             ambiguous_companies=names_that_are("ambiguous"),

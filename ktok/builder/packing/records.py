@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ktok.batch import Records
+from ktok.batch import Dates, Records
 from ktok.builder.packing.groups import Groups
 from ktok.builder.packing.labels import Labels
 from ktok.builder.packing.selection import Numbering, Selection
-from ktok.builder.packing.spill import CellColumn, Columns, StringColumn
+from ktok.builder.packing.spill import CellColumn, Columns, NumberColumn, StringColumn
 from ktok.builder.plan import Place
+from ktok.format.names import TIME, TIME_END
 from ktok.format.strings import Strings
 from ktok.format.tensors import Array, offsets_of
 
@@ -28,12 +29,17 @@ class RecordSet:
         self._strings = {"id": StringColumn(scratch), "origin": StringColumn(scratch)}
         self._label_column = CellColumn(scratch) if is_labelled else None
         self._kept: dict[str, CellColumn] = {}
+        self._times = {TIME: NumberColumn(scratch), TIME_END: NumberColumn(scratch)}  # Only if all have one.
         self._member_groups: list[Array] = []
         self._member_records: list[Array] = []
 
     @property
     def is_labelled(self) -> bool:
         return self._label_column is not None
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(self._times)
 
     def add(self, place: Place, records: Records) -> Selection:
         start, selection = self._numbering.count, self._numbering.assign(records)
@@ -52,6 +58,11 @@ class RecordSet:
         self._strings["id"].extend(_ids(records, origins, siblings))
         if self._label_column and records.label is not None:
             self._label_column.extend(records.label, start)
+        if records.dates is None or (records.dates.first == Dates.NONE).any():
+            self._times = {}
+        elif self._times:
+            self._times[TIME].extend(records.dates.first)
+            self._times[TIME_END].extend(records.dates.last)
         for name in filled:
             if name not in self._kept:
                 self._kept[name] = CellColumn(self._scratch)
@@ -73,6 +84,7 @@ class RecordSet:
         if self._label_column:
             type, convert = self._labels.conversion()
             found["label"] = type, self._label_column.tensors("label", type, convert)
+        found |= {name: ("int64", {f"{name}/values": times.tensor()}) for name, times in self._times.items()}
         for name, column in sorted(self._kept.items()):
             column.fill_to(self._numbering.count)
             stored = f"kept_{name}" if name in found or name in taken else name

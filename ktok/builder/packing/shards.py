@@ -2,16 +2,18 @@
 
 import shutil
 from collections import deque
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
 from ktok.builder.placing import place_in_rows
 from ktok.builder.plan import Plan
-from ktok.builder.tasks import ChunkPart, ShardPiece, WriteShard
+from ktok.builder.tasks import ChunkPart, ShardPiece, Surroundings, WriteShard
 from ktok.errors import KtokError
-from ktok.executors import Executor, Pending
+from ktok.executors import Executor, Pending, Task
 from ktok.format.manifest import ShardInfo
 from ktok.format.publishing import Staging
 from ktok.format.tensors import Array
@@ -23,7 +25,7 @@ SHARDS_AHEAD_PER_WORKER = 2
 
 
 class ShardQueue:
-    """The shards that are being written."""
+    """The shards and side files that are being written."""
 
     def __init__(self, staging: Staging, executor: Executor, plan: Plan) -> None:
         self._staging = staging
@@ -31,7 +33,7 @@ class ShardQueue:
         self._plan = plan
         self._waiting: deque[tuple[int, Pending]] = deque()  # With their sizes.
 
-    def submit(self, name: str, size: int, task_for: "partial[WriteShard]") -> None:
+    def submit(self, name: str, size: int, task_for: Callable[[Surroundings, Path], Task]) -> None:
         self.wait(leave=SHARDS_AHEAD_PER_WORKER * self._executor.workers)
         if self._free_bytes() < size + sum(size for size, _ in self._waiting):
             self.wait()  # Some of what they need may be taken already.

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ktok.native.buffers import OutBytes, OutInt64s, Text
+from ktok.native.buffers import OutBytes, OutInt64s, OutUint32s, Text
 from ktok.native.kernel import Kernel
 from ktok.native.memo import FIRST_VALUE, MISSED, QUEUE_LENGTH, ROW, Memo, claim, enqueue, recall
 from ktok.native.okt.layout import END, KOREAN, LINE_END, LONGEST_WORD, START, TAG, TEXT_END, Options, Pieces, Tables
@@ -12,7 +12,7 @@ from ktok.native.trie import NONE
 from ktok.native.utf8 import LINE_FEED, SPACE, SYLLABLE_BYTES
 
 # What carries over from one call to the next. SEPARATOR goes before the next morpheme, and is 0 at a text's start.
-WRITTEN, TEXTS_DONE, SEPARATOR = range(3)
+WRITTEN, TEXTS_DONE, SEPARATOR, MORPHEMES = range(4)
 MOST_GROWTH = 64 * LONGEST_WORD  # Bytes that a piece may gain: each syllable a stem, a label and a separator.
 
 
@@ -20,6 +20,7 @@ class Output(NamedTuple):
     text: OutBytes
     ends: OutInt64s  # Of each text.
     state: OutInt64s
+    origins: OutUint32s  # Each morpheme's start and end in the input. Empty, or with room for one in every byte.
 
 
 def write_morpheme(
@@ -27,7 +28,9 @@ def write_morpheme(
 ) -> None:
     if not options.is_kept[tag]:
         return
-    written = out.state[WRITTEN]
+    written, number = out.state[WRITTEN], out.state[MORPHEMES]
+    if len(out.origins):
+        out.origins[2 * number], out.origins[2 * number + 1], out.state[MORPHEMES] = start, end, number + 1
     if out.state[SEPARATOR]:
         out.text[written], written = out.state[SEPARATOR], written + 1
     if options.gives_stems and stem != NONE:

@@ -1,0 +1,110 @@
+"""The task that writes a file of --store-text: the texts, compressed in blocks, and each passage's stretch of them."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from ktok.batch import TextBlocks
+from ktok.builder.tasks import ChunkPart, LoadedPart, Surroundings
+from ktok.format.deltas import narrowed
+from ktok.format.manifest import FileInfo
+from ktok.format.publishing import write_file
+from ktok.format.strings import space_mask
+from ktok.format.tensors import Array, Tensor, offsets_of, serialize
+from ktok.steps.cut import Cut
+from ktok.steps.store_text import BLOCK_BYTES, compress
+
+Block = tuple[bytes | memoryview, int]  # With its number of characters.
+
+
+@dataclass(frozen=True)
+class WriteText:
+    surroundings: Surroundings
+    path: Path
+    parts: list[ChunkPart]
+    cut: Cut
+    covers_whole_words: bool
+
+    def __call__(self) -> FileInfo:
+        blocks: list[Block] = []
+        columns: dict[str, list[Array]] = defaultdict(list)
+        done = 0  # In characters.
+        for part in (part.load(self.surroundings, self.cut) for part in self.parts):
+            texts, chunk_blocks = part.batch.texts, part.batch.text_blocks
+            assert chunk_blocks and texts.stored_start is not None and texts.stored_end is not None
+            starts, ends = texts.stored_start[part.texts], texts.stored_end[part.texts]
+            own, bounds = list(_blocks_with(chunk_blocks, starts, ends)), offsets_of(ends - starts)
+            spaces = _spaces(own) if self.covers_whole_words else None
+            for prefix, (owners, spans) in _stretches(part).items():
+                rows = (part.texts.cumsum(dtype=np.int64) - 1)[owners]
+                if spaces is not None:
+                    spans = _whole_words(spans, bounds[rows], bounds[rows + 1], spaces)
+                columns[f"{prefix}text_starts"].append(done + bounds[rows])
+                columns[f"{prefix}spans"].append(spans)
+            blocks += own
+            done += int(bounds[-1])
+        arrays = {name: np.concatenate(parts) for name, parts in columns.items()}
+        arrays["block_starts"] = offsets_of([characters for _, characters in blocks])
+        arrays["block_offsets"] = offsets_of([len(block) for block, _ in blocks])
+        tensors = {name: Tensor.of(narrowed(array)) for name, array in arrays.items()}
+        tensors["blocks"] = Tensor("uint8", (int(arrays["block_offsets"][-1]),), [block for block, _ in blocks])
+        return write_file(self.path, serialize(tensors))
+
+
+def _blocks_with(chunk: TextBlocks, starts: Array, ends: Array) -> Iterator[Block]:
+    """With these rising ranges of characters and no others. A block that has others too is packed anew."""
+    data, offsets, loose = chunk.blocks.data.data, chunk.blocks.offsets.tolist(), ""
+    for number, (low, high) in enumerate(pairwise(chunk.starts.tolist())):
+        within = slice(ends.searchsorted(low, "right"), starts.searchsorted(high))
+        pieces = np.column_stack([starts[within], ends[within]]).clip(low, high) - low
+        block, is_whole = data[offsets[number] : offsets[number + 1]], np.diff(pieces).sum() == high - low
+        if loose and (is_whole or len(loose) > BLOCK_BYTES // 4):
+            yield compress(loose.encode()), len(loose)
+            loose = ""
+        if is_whole:
+            yield block, high - low
+        elif len(pieces):
+            text = zlib.decompress(block).decode()
+            loose += "".join(text[start:end] for start, end in pieces.tolist())
+    if loose:
+        yield compress(loose.encode()), len(loose)
+
+
+def _spaces(blocks: list[Block]) -> Array:
+    masks = [space_mask(zlib.decompress(block).decode()) for block, _ in blocks]
+    return np.flatnonzero(np.concatenate(masks))
+
+
+def _stretches(part: LoadedPart) -> dict[str, tuple[Array, Array]]:
+    """Each passage's text and its span there. Those of first segments are under "first_"."""
+    batch, _, passages = part
+    steps, sizes, token_starts = offsets_of(batch.positions.step), batch.positions.size, offsets_of(batch.token_counts)
+
+    def of(texts: Array, skipped: Array | int, counts: Array) -> tuple[Array, Array]:
+        spans, filled = np.zeros((len(texts), 2), np.int64), counts > 0
+        bases, firsts = steps[token_starts[texts]][filled], (token_starts[texts] + skipped)[filled]
+        lasts = firsts + counts[filled] - 1
+        spans[filled] = np.column_stack([steps[firsts + 1], steps[lasts + 1] + sizes[lasts]]) - bases[:, None]
+        return texts, np.maximum.accumulate(spans, axis=1)
+
+    found = {"": of(passages.text, passages.window_start, passages.window_size)}
+    if passages.first_size is not None:
+        first_segments = batch.texts.from_first_segments(np.arange(len(batch.texts)))[passages.text]
+        owners: Array = np.where(passages.first_size > 0, first_segments, passages.text)
+        found["first_"] = of(owners, 0, passages.first_size)
+    return found
+
+
+def _whole_words(spans: Array, text_starts: Array, text_ends: Array, spaces: Array) -> Array:
+    """`spaces` are the places of all white space, counted through the texts as their bounds are."""
+    spaces = np.concatenate([[-1], spaces, [text_ends.max(initial=0)]])
+    starts, ends = (spans + text_starts[:, None]).T
+    starts = np.maximum(spaces[np.searchsorted(spaces[:-1], starts) - 1] + 1, text_starts)
+    ends = np.minimum(spaces[np.searchsorted(spaces[:-1], ends)], text_ends)
+    is_empty = ~spans.any(axis=1, keepdims=True)
+    return np.where(is_empty, 0, np.column_stack([starts, ends]) - text_starts[:, None])
