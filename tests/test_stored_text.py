@@ -27,7 +27,7 @@ from transformers import AutoTokenizer
 
 import ktok
 from ktok.builder.packing import side_files
-from ktok.native.characters import COUNT_CHARACTERS
+from ktok.native.characters import COUNT_CHARACTERS, LOCATE_SPANS
 from ktok.steps import store_text
 
 
@@ -143,6 +143,17 @@ def test_the_same_bytes_on_any_number_of_workers(build, tmp_path, small_chunks):
 def test_counting_characters():
     for text in ["", *odd_texts(2, 50)]:
         data, places = np.frombuffer(text.encode(), np.uint8), [len(text[:n].encode()) for n in range(len(text) + 1)]
-        counts = np.empty(len(places), np.uint32)
-        checked(COUNT_CHARACTERS)(data, np.array(places, np.uint32), np.empty(len(data) // 8 + 1, np.uint32), counts)
+        counts, blocks = np.empty(len(places), np.int64), np.empty(len(data) // 32 + 1, np.int64)
+        checked(COUNT_CHARACTERS)(data, blocks, np.array(places), counts)
         assert counts.tolist() == list(range(len(places)))
+        spans = np.column_stack([places[:-1], places[1:]]).astype(np.uint32)
+        steps, sizes = np.empty((2, len(text)), np.int16)
+        assert checked(LOCATE_SPANS)(data, blocks, np.array([0, len(data)]), np.array([len(text)]), spans, steps, sizes)
+        assert (steps.cumsum().tolist(), sizes.tolist()) == (list(range(len(text))), [1] * len(text))
+
+
+def test_tokens_that_lie_far_apart(build, tmp_path, either_path):
+    found = build(write_jsonl(tmp_path / "a.jsonl", ["가" + " " * 70_000 + "나"]), store_text=True, max_length=3)[
+        "default"
+    ]
+    assert found.span([0, 1]).tolist() == [[0, 1], [70_001, 70_002]]

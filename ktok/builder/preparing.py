@@ -51,7 +51,7 @@ def prepare(recipe: Recipe, plan: Plan, vocabulary: list[str] | None) -> CachedT
         preparation.compile_if_worthwhile(
             *COMMON_KERNELS,
             *(sentences.KERNELS if settings.overflow == "sentence" else ()),
-            *([characters.COUNT_CHARACTERS] if settings.locates_tokens else ()),
+            *(characters.KERNELS if settings.locates_tokens else ()),
         )
         if loading:
             preparation.start_on_tokenizer_kernel()

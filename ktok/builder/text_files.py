@@ -1,6 +1,7 @@
 """The task that writes a file of --store-text: the texts, compressed in blocks, and each passage's stretch of them."""
 
 import zlib
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 
 from ktok.batch import TextBlocks
 from ktok.builder.tasks import ChunkPart, LoadedPart, Surroundings
-from ktok.format.deltas import narrowed
+from ktok.format.deltas import narrowed, totals_at
 from ktok.format.manifest import FileInfo
 from ktok.format.publishing import write_file
 from ktok.format.strings import space_mask
@@ -59,18 +60,20 @@ class WriteText:
 def _blocks_with(chunk: TextBlocks, starts: Array, ends: Array) -> Iterator[Block]:
     """With these rising ranges of characters and no others. A block that has others too is packed anew."""
     data, offsets, loose = chunk.blocks.data.data, chunk.blocks.offsets.tolist(), ""
+    has_gap = starts[1:] > ends[:-1]
+    firsts, lasts = starts[np.append(True, has_gap)].tolist(), ends[np.append(has_gap, True)].tolist()
     for number, (low, high) in enumerate(pairwise(chunk.starts.tolist())):
-        within = slice(ends.searchsorted(low, "right"), starts.searchsorted(high))
-        pieces = np.column_stack([starts[within], ends[within]]).clip(low, high) - low
-        block, is_whole = data[offsets[number] : offsets[number + 1]], np.diff(pieces).sum() == high - low
+        within = range(bisect_right(lasts, low), bisect_left(firsts, high))
+        pieces = [(max(firsts[n], low) - low, min(lasts[n], high) - low) for n in within]
+        block, is_whole = data[offsets[number] : offsets[number + 1]], pieces == [(0, high - low)]
         if loose and (is_whole or len(loose) > BLOCK_BYTES // 4):
             yield compress(loose.encode()), len(loose)
             loose = ""
         if is_whole:
             yield block, high - low
-        elif len(pieces):
+        elif pieces:
             text = zlib.decompress(block).decode()
-            loose += "".join(text[start:end] for start, end in pieces.tolist())
+            loose += "".join(text[start:end] for start, end in pieces)
     if loose:
         yield compress(loose.encode()), len(loose)
 
@@ -83,13 +86,14 @@ def _spaces(blocks: list[Block]) -> Array:
 def _stretches(part: LoadedPart) -> dict[str, tuple[Array, Array]]:
     """Each passage's text and its span there. Those of first segments are under "first_"."""
     batch, _, passages = part
-    steps, sizes, token_starts = offsets_of(batch.positions.step), batch.positions.size, offsets_of(batch.token_counts)
+    (steps, sizes), token_starts = batch.positions.columns(), offsets_of(batch.token_counts)
 
     def of(texts: Array, skipped: Array | int, counts: Array) -> tuple[Array, Array]:
         spans, filled = np.zeros((len(texts), 2), np.int64), counts > 0
-        bases, firsts = steps[token_starts[texts]][filled], (token_starts[texts] + skipped)[filled]
+        firsts = (token_starts[texts] + skipped)[filled]
         lasts = firsts + counts[filled] - 1
-        spans[filled] = np.column_stack([steps[firsts + 1], steps[lasts + 1] + sizes[lasts]]) - bases[:, None]
+        bases, starts, last_starts = totals_at(steps, np.stack([token_starts[texts][filled], firsts + 1, lasts + 1]))
+        spans[filled] = np.column_stack([starts - bases, last_starts - bases + sizes[lasts]])
         return texts, np.maximum.accumulate(spans, axis=1)
 
     found = {"": of(passages.text, passages.window_start, passages.window_size)}

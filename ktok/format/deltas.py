@@ -26,3 +26,10 @@ def totals(steps: Array, counts: Array) -> Array:
     """The values that `differences` was given."""
     running = offsets_of(steps)
     return running[1:] - running[offsets_of(counts)[:-1]].repeat(counts)
+
+
+def totals_at(steps: Array, places: Array) -> Array:
+    """The sum of all steps before each of a few places, without a sum for every step."""
+    bounds, numbers = np.unique(np.append(places, [0, len(steps)]), return_inverse=True)
+    sums = np.add.reduceat(steps, bounds[:-1], dtype=np.int32)
+    return offsets_of(sums)[numbers[:-2]].reshape(places.shape)

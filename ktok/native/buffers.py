@@ -27,6 +27,7 @@ Float32s = Annotated[Array, Buffer("float32")]
 Float64s = Annotated[Array, Buffer("float64")]
 
 OutBytes = Annotated[Array, Buffer("uint8", is_written=True)]
+OutInt16s = Annotated[Array, Buffer("int16", is_written=True)]
 OutInt32s = Annotated[Array, Buffer("int32", is_written=True)]
 OutUint32s = Annotated[Array, Buffer("uint32", is_written=True)]
 OutInt64s = Annotated[Array, Buffer("int64", is_written=True)]

@@ -162,6 +162,10 @@ def _lowest_bit(context: Any, builder: Any, mask: Any) -> Any:
     return builder.cttz(mask, cgutils.true_bit)
 
 
+def _count_bits(context: Any, builder: Any, mask: Any) -> Any:
+    return builder.ctpop(mask)
+
+
 def _first_bytes(context: Any, builder: Any, text: Any, start: Any, count: Any) -> Any:
     word, early = _load_near_end(context, builder, text, start, 8, WORD)
     word = builder.lshr(word, builder.mul(early, WORD(8)))
@@ -210,6 +214,7 @@ INTRINSICS = {
     for primitive, emit in (
         (primitives.bytes_between, _bytes_between),
         (primitives.lowest_bit, _lowest_bit),
+        (primitives.count_bits, _count_bits),
         (primitives.first_bytes, _first_bytes),
         (primitives.copy_bytes, _copy_bytes),
         (primitives.prefetch, _prefetch),

@@ -18,6 +18,11 @@ def lowest_bit(mask: int) -> int:
     return (mask & -mask).bit_length() - 1
 
 
+def count_bits(mask: int) -> int:
+    """How many are set. `mask` is not negative."""
+    return mask.bit_count()
+
+
 def first_bytes(text: Text, start: int, count: int) -> int:
     """Up to 8 of the `count` bytes at `start` as one number, or 0 if `count` is 0 or less."""
     return int.from_bytes(text[start : start + max(0, min(count, 8))].tobytes(), "little", signed=count >= 8)

@@ -11,7 +11,7 @@ from ktok.format.tensors import Array
 from ktok.steps.base import Step, Workspace
 from ktok.steps.locating import characters_before, require_locatable
 
-BLOCK_BYTES = 32 << 10  # zlib looks no further back, and a reader unpacks this much in a fraction of a millisecond.
+BLOCK_BYTES = 48 << 10  # A reader unpacks this much in a third of a millisecond.
 LEVEL = 1
 
 

@@ -99,7 +99,7 @@ def write_recalled(memo: Memo, turn: int, count: int, out: Output, written: int)
     for value in range(MOST_VALUES):  # Copying a fixed number is faster than stopping at `count`.
         out.ids[written + value] = memo.values[row, FIRST_VALUE + value] & ID_MASK
     if len(out.spans):
-        for value in range(count):
+        for value in range(MOST_VALUES):
             places = memo.values[row, FIRST_VALUE + value] >> ID_BITS
             out.spans[written + value, 0] = start + (places & PLACE_MASK)
             out.spans[written + value, 1] = start + (places >> PLACE_BITS)
