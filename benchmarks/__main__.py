@@ -23,6 +23,8 @@ SUITES = {
     "scale": "inputs.scale",
     "dated-text": "retrieval.dated_text",
     "pairs": "retrieval.pairs",
+    "cleaning": "cleaning.cleaning",
+    "ten-million": "cleaning.ten_million",
     "limits": "limits.limits",
     "reading": "reading.reading",
     "analyzers": "analyzers.first_20_megabytes",
@@ -30,6 +32,7 @@ SUITES = {
     "okt-words": "analyzers.every_word",
     "chart": "chart.chart",
 }
+LONG = ("okt-whole", "okt-words", "ten-million")
 existing = click.Path(exists=True, path_type=Path, resolve_path=True)
 
 
@@ -40,14 +43,14 @@ existing = click.Path(exists=True, path_type=Path, resolve_path=True)
 @click.option("--work", type=click.Path(path_type=Path, resolve_path=True), default=".bench", show_default=True)
 @click.option("--runs", type=click.IntRange(1), default=5, show_default=True)
 def main(suites: tuple[str, ...], corpus: Path, data: Path, work: Path, runs: int) -> None:
-    """Run these suites, or all but the two long ones, okt-whole and okt-words."""
+    """Run these suites, or all but the long ones."""
     work.mkdir(parents=True, exist_ok=True)
     compileall.compile_dir(Path(ktok.__file__).parent, quiet=1)  # As pip did for the peers.
     if corpus.suffix == ".xz":
         with lzma.open(corpus) as packed, (work / "corpus.jsonl").open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked)
         corpus = work / "corpus.jsonl"
-    for suite in suites or [name for name in SUITES if not name.startswith("okt-")]:
+    for suite in suites or [name for name in SUITES if name not in LONG]:
         module, function = SUITES[suite].split(".")
         getattr(import_module(f"benchmarks.{module}"), function)(Bench(corpus, data, work, runs))
 

@@ -85,6 +85,27 @@ def datatrove_tokens(corpus: str, folder: str, tokenizer: str) -> None:
     LocalPipelineExecutor([reader, writer], tasks=1, logging_dir=f"{folder}/logs").run()
 
 
+def datatrove_minhash(corpus: str, folder: str) -> None:
+    """Its four stages with its defaults, on two halves at once. They are word 5-grams, and Korean words are Kiwi's."""
+    from datatrove.executor import LocalPipelineExecutor
+    from datatrove.pipeline.dedup import minhash
+    from datatrove.pipeline.readers import JsonlReader
+
+    lines, config = Path(corpus).read_bytes().splitlines(keepends=True), minhash.MinhashConfig()
+    Path(folder, "in").mkdir()
+    for half in range(2):
+        Path(folder, "in", f"{half}.jsonl").write_bytes(b"".join(lines[half::2]))
+    reader = JsonlReader(f"{folder}/in")
+    stages = [
+        ([reader, minhash.MinhashDedupSignature(f"{folder}/signatures", config, language="kor")], 2),
+        ([minhash.MinhashDedupBuckets(f"{folder}/signatures", f"{folder}/buckets", config=config)], config.num_buckets),
+        ([minhash.MinhashDedupCluster(f"{folder}/buckets", f"{folder}/copies", config=config)], 1),
+        ([reader, minhash.MinhashDedupFilter(f"{folder}/copies")], 2),
+    ]
+    for number, (steps, tasks) in enumerate(stages):
+        LocalPipelineExecutor(steps, tasks, workers=2, logging_dir=f"{folder}/logs/{number}").run()
+
+
 @cache
 def _tools(analyzer: str, tokenizer: str) -> tuple[Any, Any]:
     from konlpy import tag

@@ -16,6 +16,7 @@ from ktok.format.tensors import Array
 
 # Why a record is dropped. Each is also the name of a counter in the manifest's report.
 REJECTED, FILTERED = "rejects", "filtered"
+EXAMPLES_KEPT = 5  # Of what a step changed.
 
 
 def first_segment_of(field: Any) -> Any:
@@ -86,6 +87,9 @@ class Records(Table, frozen=True):
     sibling: Array | None = None  # From 1 among the records that --map made of one, and else 0.
     fingerprint: Array | None = None  # 16 bytes, equal for repeats. Zeros for an empty record.
     dates: Dates | None = None
+    sketch: Strings | None = None  # This and the next are as `native.sketches` makes them.
+    bands: Array | None = None
+    dropped: Coded | None = None  # Why the parent must drop it. Code 0 is for those that stay.
 
     def __len__(self) -> int:
         return len(self.line)
@@ -195,6 +199,14 @@ class Drop(NamedTuple):
     line: int
     reason: str
     cause: str = ""
+    id: str = ""  # This and the next only where --map dropped it.
+    kind: str = ""
+
+
+class Example(NamedTuple):
+    step: str
+    line: int
+    text: str
 
 
 class Report(msgspec.Struct):
@@ -203,6 +215,7 @@ class Report(msgspec.Struct):
     lines: int = 0  # That the chunk spans.
     counts: dict[str, int] = {}
     drops: list[Drop] = []
+    examples: list[Example] = []
     fields_present: list[str] = []  # Of the first row.
     fields_matched: set[str] = set()  # Of those that the user named.
     lists: set[str] = set()  # Of objects, that a text went through.
@@ -279,6 +292,9 @@ class Batch(msgspec.Struct, frozen=True):
     def with_counts(self, **counts: Array) -> Self:
         """Counters that are zero throughout are left out."""
         return self.with_texts(counts=self.texts.counts | {name: c for name, c in counts.items() if c.any()})
+
+    def add_example(self, step: str, text_number: int, shown: str) -> None:
+        self.report.examples.append(Example(step, int(self.records.line[self.texts.record[text_number]]), shown))
 
     def in_collection(self, name: str | None) -> Self:
         """As NAME=PATH asks. Such an input is read with no kinds, so that its name is in no cache key."""

@@ -54,11 +54,11 @@ output tokenizer max_length analyzer workers text id group kind pair label class
 template layout rows_per_shard build_vocab min_count vocab_size vocab_from normalize allow_special stem tags
 keep_tags user_dict jvm_heap companies section tables strip_html dedup map max_rejects max_record_bytes check
 max_unknown_rate max_cut_rate cache cache_size watchdog scheduler records sheet date date_format filing_list
-store_text
+store_text clean mask min_chars min_hangul near_dedup holdout
 """
 FLAGS = {
     "build": " ".join(f"--{name.replace('_', '-')}" for name in SETTINGS.split()) + " -o -c --config --json -q --quiet",
-    "show": "--collection --passage --record --id --group --json",
+    "show": "--collection --passage --record --id --group --examples --json",
     "stats": "--json --plot",
     "verify": "",
     "cache": "--prune --cache-size",

@@ -3,8 +3,8 @@
 import errno
 import logging
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -45,13 +45,33 @@ def build(
     chosen = load_settings(settings | {"inputs": sort_inputs(inputs) or None, "output": output}, config)
     target = Path(chosen.output or default_output(chosen.inputs[0])).expanduser()
     try:
-        return _build(target, chosen, progress or (lambda *_: None))
+        with _masking_messages(chosen.mask) if chosen.mask else nullcontext():
+            return _build(target, chosen, progress or (lambda *_: None))
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         remedy = "Free some space (`ktok cache --prune` may help)" if is_full else "Check the path and its rights"
         raise KtokError(
             f"{error.filename or target}: {error.strerror or error}. {remedy}, and run the build again."
         ) from error
+
+
+@contextmanager
+def _masking_messages(kinds: tuple[str, ...]) -> Iterator[None]:
+    """Errors and notices may quote the input."""
+    from ktok.cleaning.personal import masked_message
+
+    def mask_notice(record: logging.LogRecord) -> bool:
+        record.msg, record.args = masked_message(record.getMessage(), kinds), None
+        return True
+
+    log.addFilter(mask_notice)
+    try:
+        yield
+    except KtokError as error:
+        error.args = (masked_message(str(error), kinds),)
+        raise error from None
+    finally:
+        log.removeFilter(mask_notice)
 
 
 def _build(target: Path, settings: Settings, progress: Progress) -> Result:

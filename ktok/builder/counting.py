@@ -1,12 +1,10 @@
 """The first pass of --build-vocab: count the corpus's words."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
 
-from ktok.builder.packing.selection import Numbering, Rejects, records_by_kind
-from ktok.builder.plan import PlacedBatch
+from ktok.builder.selecting.selection import Selected
 from ktok.builder.settings import Settings
 from ktok.cache import TOKENS, Cache
 from ktok.errors import UsageError, listing
@@ -54,17 +52,12 @@ class WordCounts:
         self._words, self._counts = [words], [sums]
 
 
-def count_vocabulary(batches: Iterable[PlacedBatch], settings: Settings, cache: Cache) -> list[str]:
+def count_vocabulary(batches: Iterable[Selected], settings: Settings, cache: Cache) -> list[str]:
     """The control tokens, and then words from the commonest down."""
     counts = WordCounts(KernelStore(cache).load(*distinct.KERNELS, may_compile=False))
-    rejects = Rejects(settings.max_rejects)
-    numberings: dict[str, Numbering] = defaultdict(Numbering)
     seen: set[str] = set()
-    for place, _, batch in batches:
-        rejects.admit(place, batch)
-        kept = np.zeros(len(batch.records), bool)
-        for kind, rows, records in records_by_kind(batch):
-            kept[rows] = numberings[kind or "default"].assign(records).kept
+    for selected in batches:
+        batch, kept = selected.placed.batch, selected.kept
         names = [names_of(*collection) for collection in batch.collections]
         seen.update(*names)
         is_counted = np.array([settings.vocab_from in (None, *collection) for collection in names], bool)

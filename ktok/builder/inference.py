@@ -30,6 +30,8 @@ from ktok.steps.rows import PassageWriter
 from ktok.tokenizing import pretrained, resolving
 from ktok.tokenizing.cached import Encoders
 
+CHANGE_NO_ID = ("store_text", "min_chars", "min_hangul", "dedup", "near_dedup", "holdout")
+
 
 def encode(
     dataset: reader.Dataset | str | os.PathLike[str],
@@ -109,7 +111,7 @@ class _DatasetEncoder:
 def _settings_of(manifest: Manifest, path: Path) -> Settings:
     """Refuses what a later release may have added, since the ids might then differ without a word."""
     faults = [flag_of(name) for name in manifest.recipe if name not in DECLARATIONS]
-    for name in ("analyzer", "overflow", "normalize"):
+    for name in ("analyzer", "overflow", "normalize", "clean"):
         if manifest.recipe.get(name) not in (None, *DECLARATIONS[name].metavar.split("|")):
             faults.append(f"{flag_of(name)} {manifest.recipe[name]}")
     if faults:
@@ -119,5 +121,4 @@ def _settings_of(manifest: Manifest, path: Path) -> Settings:
         )
     pair = manifest.recipe.get("pair") or {}
     values: dict[str, Any] = manifest.recipe | {"pair": {"": pair} if isinstance(pair, str) else pair}
-    values |= {"store_text": False}  # It changes no id.
-    return Settings(**values)
+    return Settings(**{name: value for name, value in values.items() if name not in CHANGE_NO_ID})

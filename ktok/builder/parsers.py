@@ -112,6 +112,22 @@ def one_of(*choices: str) -> Parser:
     return parse
 
 
+def some_of(*choices: str) -> Parser:
+    """With commas between them, or as a list. They come out in the order of the choices."""
+
+    def parse(value: Any) -> tuple[str, ...]:
+        given = {one_of(*choices)(name) for names in several(comma_list)(value) for name in names}
+        return tuple(choice for choice in choices if choice in given)
+
+    return parse
+
+
+def similarity(value: Any) -> float:
+    if share(value) < 0.5:
+        raise ValueError("expected a similarity from 0.5 to 1, such as 0.8")
+    return share(value)
+
+
 def several(parse: Parser) -> Parser:
     return lambda value: tuple(map(parse, value if isinstance(value, list | tuple) else [value]))
 

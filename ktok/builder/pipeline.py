@@ -1,5 +1,7 @@
 """The one place where flags become steps. A build and `ktok.encode` run the same list."""
 
+from collections.abc import Iterator
+
 from ktok.analyzers import engine_named
 from ktok.analyzers.dictionary import parse_dictionary
 from ktok.builder.settings import DEFAULT_MAX_LENGTH, Settings
@@ -25,15 +27,7 @@ def pipeline_for(
     settings: Settings, tokenizer: TokenizerFacts | None, maps: tuple[MapFunction, ...], user_dict: bytes | None
 ) -> Pipeline:
     """With no tokenizer, that of the counting pass."""
-    steps: list[Step] = [StripHtml() if settings.strip_html else NoticeHtml()]
-    if settings.normalize == "nfc":
-        steps.append(Normalize())
-    if settings.merge or settings.pair:
-        steps.append(Join(only_first_segments=not settings.merge))
-    if settings.pair:
-        steps.append(CompletePairs())
-    if settings.dedup:
-        steps.append(Fingerprint())
+    steps = [*_cleaning(settings), *_selecting(settings)]
     if settings.store_text and tokenizer:
         steps.append(StoreText())
     if settings.analyzer:
@@ -44,6 +38,39 @@ def pipeline_for(
     if settings.analyzer and settings.locates_tokens:
         steps.append(TraceMorphemes(keeps_spelling=not settings.respells))
     return Pipeline(_read(settings, maps), tuple(steps), _cut(settings, tokenizer))
+
+
+def _cleaning(settings: Settings) -> Iterator[Step]:
+    """Some steps are imported only when they are asked for, so that other builds start sooner."""
+    yield StripHtml() if settings.strip_html else NoticeHtml()
+    if settings.normalize == "nfc":
+        yield Normalize()
+    if settings.clean:
+        from ktok.steps.boilerplate import RemoveBoilerplate
+
+        yield RemoveBoilerplate()
+    if settings.mask:  # After --clean, which knows a byline by its address.
+        from ktok.steps.mask import Mask
+
+        yield Mask(tuple(settings.mask), settings.strip_html)
+    if settings.merge or settings.pair:
+        yield Join(only_first_segments=not settings.merge)
+    if settings.pair:
+        yield CompletePairs()
+
+
+def _selecting(settings: Settings) -> Iterator[Step]:
+    """They give the parent what it selects records by."""
+    if settings.min_chars or settings.min_hangul:
+        from ktok.steps.filters import Filter
+
+        yield Filter(settings.min_chars, settings.min_hangul)
+    if settings.dedup:
+        yield Fingerprint()
+    if settings.similarity:
+        from ktok.steps.sketch import Sketch, rows_for
+
+        yield Sketch(rows_for(settings.similarity))
 
 
 def _read(settings: Settings, maps: tuple[MapFunction, ...]) -> Read:

@@ -15,7 +15,7 @@ from ktok.builder.recipe import Recipe
 from ktok.builder.settings import DEFAULT_TOKENIZER
 from ktok.cache import KERNELS
 from ktok.executors.local import LocalExecutor
-from ktok.native import characters, ranges, sentences, store, utf8, words
+from ktok.native import characters, near_copies, ranges, searching, sentences, sketches, store, utf8, words
 from ktok.native.kernel import Kernel
 from ktok.native.tokenizer import driver
 from ktok.sources import scanning
@@ -52,6 +52,8 @@ def prepare(recipe: Recipe, plan: Plan, vocabulary: list[str] | None) -> CachedT
             *COMMON_KERNELS,
             *(sentences.KERNELS if settings.overflow == "sentence" else ()),
             *(characters.KERNELS if settings.locates_tokens else ()),
+            *((sketches.SKETCH_RECORDS, near_copies.MATCH_COPIES) if settings.similarity else ()),
+            *([searching.MARK_HOLDERS] if settings.clean else ()),
         )
         if loading:
             preparation.start_on_tokenizer_kernel()

@@ -24,7 +24,8 @@ from ktok.tokenizing.identity import identify
 from ktok.version import __version__
 
 # So that a release from before these settings can still encode by a recipe that uses none of them.
-LEFT_OUT_UNLESS_SET = ("records", "sheet", "date", "date_format", "filing_list", "store_text")
+LEFT_OUT_UNLESS_SET: tuple[str, ...] = ("records", "sheet", "date", "date_format", "filing_list", "store_text")
+LEFT_OUT_UNLESS_SET += ("clean", "mask", "min_chars", "min_hangul", "near_dedup", "holdout")
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from ktok.builder.pipeline import pipeline_for
 from ktok.builder.plan import Plan, Source
 from ktok.builder.preparing import prepare, prepare_to_count
 from ktok.builder.recipe import Recipe, versions
+from ktok.builder.selecting.selection import select
 from ktok.builder.settings import Progress
 from ktok.builder.tasks import SHARED_DISK, Surroundings
 from ktok.cache import Cache
@@ -55,6 +56,7 @@ def run_pipeline(
 
 def _encode_and_pack(recipe: Recipe, plan: Plan, staging: Staging, shards: ShardQueue) -> Manifest:
     settings, words = recipe.settings, None
+    selected = partial(select, settings=settings, scratch=staging.scratch, cache=plan.surroundings.cache)
     companies = None if recipe.companies is None else Companies(recipe.companies, str(settings.companies))
     if recipe.filing_list is not None:
         from ktok.sources.filing_list import FilingList
@@ -63,7 +65,7 @@ def _encode_and_pack(recipe: Recipe, plan: Plan, staging: Staging, shards: Shard
     if settings.build_vocab:
         counting = pipeline_for(settings, None, recipe.maps, recipe.user_dict)
         prepare_to_count(recipe, plan)
-        words = count_vocabulary(plan.batches(counting), settings, plan.surroundings.cache)
+        words = count_vocabulary(selected(plan.batches(counting)), settings, plan.surroundings.cache)
     elif not settings.tokenizer:
         log.info("Using the tokenizer of multilingual BERT. Pass your model's own with --tokenizer.")
     tokenizer, tokenizer_files = prepare(recipe, plan, words)
@@ -76,8 +78,8 @@ def _encode_and_pack(recipe: Recipe, plan: Plan, staging: Staging, shards: Shard
             pipeline.cut.shape(None, text_name)  # Refuse a window that cannot work before any encoding.
 
     packer = Packer(settings, tokenizer, pipeline.cut, companies, staging, shards)
-    for placed in plan.batches(pipeline):
-        packer.add(placed)
+    for batch in selected(plan.batches(pipeline)):
+        packer.add(batch)
     packer.require_records()
     plan.check_flags_were_used()
     manifest = packer.finish()

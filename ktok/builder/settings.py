@@ -9,6 +9,7 @@ from ktok.builder import parsers as p
 
 DEFAULT_TOKENIZER = "google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8"
 DEFAULT_MAX_LENGTH = 512
+HOLDOUT_SIMILARITY = 0.8  # Unless --near-dedup gives one.
 
 EVERYDAY = "Everyday"
 FIELDS = "Fields"
@@ -136,7 +137,18 @@ class Settings:
     tables: str = _choice("keep", FILINGS, ("keep", "drop"), "A kept table gives a line for each row.")
 
     strip_html: bool = _switch(CLEANING, "Remove HTML tags and decode entities in text fields.")
+    clean: str | None = _choice(None, CLEANING, ("news",), "Remove bylines, photo credits and copyright footers.")
+    mask: tuple[str, ...] = _setting(
+        (), CLEANING, p.some_of("phone", "email", "rrn", "card"), "phone,email,rrn,card",
+        "Replace these kinds of personal data with a fixed word.", repeatable=True)
+    min_chars: int = _setting(0, CLEANING, p.whole(0), "N", "Drop records with fewer characters.")
+    min_hangul: float = _setting(0, CLEANING, p.share, "SHARE", "Drop records with less Hangul.")
     dedup: bool = _switch(CLEANING, "Drop exact repeats within a collection.")
+    near_dedup: float | None = _setting(
+        None, CLEANING, p.similarity, "SHARE", "Drop records at least this similar to one that stays. 0.8 suits news.")
+    holdout: tuple[str, ...] = _setting(
+        (), CLEANING, p.several(p.field_name), "NAME", "Drop from other collections what repeats a record of this one.",
+        repeatable=True)
     map: tuple[str | Callable[..., Any], ...] = _setting(
         (), CLEANING, p.several(p.function), "FILE.py:FUNCTION",
         "Run on each record: a dict in; a dict, a list of them or None out.", repeatable=True, is_path=True)
@@ -157,6 +169,11 @@ class Settings:
     def locates_tokens(self) -> bool:
         """Whether the build must know where in its text each token lies."""
         return self.store_text
+
+    @property
+    def similarity(self) -> float:
+        """From which a record is a near copy, or 0 if none are looked for."""
+        return self.near_dedup or (HOLDOUT_SIMILARITY if self.holdout else 0)
 
     @property
     def respells(self) -> bool:

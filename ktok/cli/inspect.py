@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import ktok
-from ktok.cli.report import statistics_text, summary_text
+from ktok.cli.report import examples_text, statistics_text, summary_text
 from ktok.cli.terminal import say, say_json, shown
 from ktok.errors import UsageError, counted, listing
 
@@ -22,8 +22,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 @click.option("--record", type=click.IntRange(0), metavar="N", help="Decode this record's passages.")
 @click.option("--id", metavar="ID", help="Decode the record that has this id.")
 @click.option("--group", metavar="KEY", help="Decode this company's passages.")
+@click.option("--examples", is_flag=True, help="List examples of what cleaning changed and dropped.")
 @json_option
-def show(folder: Path, collection: str | None, as_json: bool, **wanted: Any) -> None:
+def show(folder: Path, collection: str | None, examples: bool, as_json: bool, **wanted: Any) -> None:
     """Print a dataset's summary, or decode a passage, a record or a company."""
     from ktok.reader.summary import summarize
 
@@ -31,8 +32,11 @@ def show(folder: Path, collection: str | None, as_json: bool, **wanted: Any) -> 
     wanted = {name: value for name, value in wanted.items() if value is not None}
     if collection is not None and collection not in data:
         raise UsageError(f"{folder} has no collection {collection}. It has: {listing(data)}")
-    if len(wanted) > 1:
-        raise UsageError("give only one of --passage, --record, --id and --group.")
+    if len(wanted) + examples > 1:
+        raise UsageError("give only one of --passage, --record, --id, --group and --examples.")
+    if examples:
+        _show_examples(data, as_json)
+        return
     if not wanted:
         say_json(summarize(data)) if as_json else say(summary_text(summarize(data), folder))
         return
@@ -75,6 +79,14 @@ def verify(folder: Path) -> None:
 
     data = verify.verify(folder)
     say(f"{folder} is whole: {counted(len(files_of(data).manifest.files) + 1, 'file')} and every index checked.")
+
+
+def _show_examples(data: "ktok.Dataset", as_json: bool) -> None:
+    from ktok.reader.cleaning import examples
+    from ktok.reader.dataset import files_of
+
+    found = examples(files_of(data))
+    say_json(found) if as_json else say(examples_text(found))
 
 
 def _decoded(data: "ktok.Dataset", names: list[str], by: str, value: Any) -> list[dict[str, Any]]:

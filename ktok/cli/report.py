@@ -39,6 +39,16 @@ def paths_text(ran: dict[str, dict[str, int]]) -> str:
     return "Ran: " + ", ".join(f"{stage} by {spelled(paths)}" for stage, paths in ran.items())
 
 
+def examples_text(examples: list[dict[str, str]]) -> str:
+    def described(example: dict[str, str]) -> str:
+        if "text" in example:
+            return f"{'removed' if example['step'] == '--clean' else 'left'}: {example['text']}"
+        return f"dropped {example['id']}" + (f", which repeats {example['repeats']}" if "repeats" in example else "")
+
+    rows = [[example["step"], example["origin"], described(example)] for example in examples]
+    return table(rows, left=(0, 1, 2)) or "No step changed or dropped anything."
+
+
 def charts(figures: dict[str, Any]) -> Iterator[tuple[str, Bars]]:
     """A collection's histograms, for the terminal and for the picture."""
 

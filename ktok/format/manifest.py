@@ -101,6 +101,12 @@ class TokenizerReport:
 
 
 @dataclass(frozen=True)
+class ChangeExample:
+    origin: str
+    text: str
+
+
+@dataclass(frozen=True)
 class BuildReport:
     rejects: int = 0
     duplicates: int = 0
@@ -116,6 +122,16 @@ class BuildReport:
     surrogates: int = 0
     dated_by_receipt: int = 0
     listed_filings: int = 0
+    stripped_texts: int = 0
+    cleaned_texts: int = 0
+    cleaned_characters: int = 0
+    masked_phone: int = 0
+    masked_email: int = 0
+    masked_rrn: int = 0
+    masked_card: int = 0
+    personal_keys: int = 0
+    dropped: dict[str, dict[str, int]] = field(default_factory=dict)  # Records, by their set and the reason.
+    examples: dict[str, list[ChangeExample]] = field(default_factory=dict)  # By step.
     unused_dates: list[str] = field(default_factory=list)
     wrapping_lists: list[str] = field(default_factory=list)
     tokenizer: TokenizerReport = field(default_factory=TokenizerReport)

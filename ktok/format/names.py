@@ -7,13 +7,17 @@ MANIFEST = "manifest.json"
 GROUPS = "groups.json"
 REJECTS = "rejects.jsonl"
 DUPLICATES = "duplicates.jsonl"
+DROPPED = "dropped.jsonl"
 UNMATCHED = "unmatched.jsonl"
 USER_DICT = "user-dict.txt"
 TOKENIZER = "tokenizer"
-TOP_LEVEL_NAMES = (MANIFEST, GROUPS, REJECTS, DUPLICATES, UNMATCHED, USER_DICT, TOKENIZER)
+TOP_LEVEL_NAMES = (MANIFEST, GROUPS, REJECTS, DUPLICATES, DROPPED, UNMATCHED, USER_DICT, TOKENIZER)
 INDEX = "index.safetensors"
 COLUMNS = "columns.safetensors"
 TIME, TIME_END = "time", "time_end"  # Columns: the first and the last second that a record's date may mean.
+# The reasons in dropped.jsonl.
+MAP, MIN_CHARS, MIN_HANGUL = "map", "min_chars", "min_hangul"
+DUPLICATE, NEAR_DUPLICATE, HOLDOUT = "duplicate", "near_duplicate", "holdout"
 
 COLLECTION_NAME = re.compile(r"\w[\w.-]{0,59}")
 
@@ -29,6 +33,11 @@ def collection_name_fault(name: str) -> str | None:
     if name.lower() in TOP_LEVEL_NAMES:
         return f"{name!r} cannot name a collection, since a dataset has a file of that name. Choose another."
     return None
+
+
+def record_set_of(kind: str | None) -> str:
+    """The name of the records that a kind's collections share."""
+    return kind or "default"
 
 
 def names_of(kind: str | None, text_name: str) -> list[str]:

@@ -56,6 +56,17 @@ class MachineCode:
         return result.value
 
 
+def interpreted(function: Callable[..., int], *arguments: Any) -> int:
+    """Run a kernel as plain Python. Arrays become memoryviews, whose numbers, unlike numpy's, never overflow."""
+
+    def plain(value: Any) -> Any:
+        if is_group(type(value)):
+            return type(value)(*map(plain, value))
+        return value.data if isinstance(value, np.ndarray) else value
+
+    return function(*map(plain, arguments))
+
+
 @cache
 def processor() -> str:
     """What kernels are compiled for. There are only two levels, so that caches serve most runners and nodes."""

@@ -91,6 +91,23 @@ _typed(operator.getitem, lambda buffer, index: buffer.widened)
 _typed(operator.setitem, lambda buffer, index, value: types.void)
 
 
+def _define_choice(function: Any, comparison: str) -> None:
+    """`min` or `max` of two whole numbers. Numba's own need passes that kernels go without."""
+
+    def generic(self: Any, arguments: Any, keywords: Any) -> Any:
+        return types.int64(types.int64, types.int64)
+
+    def choose(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.icmp_signed(comparison, *arguments), *arguments)
+
+    templates.infer_global(function)(type("Template", (templates.AbstractTemplate,), {"generic": generic}))
+    lower_builtin(function, types.int64, types.int64)(choose)
+
+
+_define_choice(min, "<")
+_define_choice(max, ">")
+
+
 @lower_builtin(len, BufferType)
 def _length(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.extract_value(arguments[0], 1)

@@ -10,6 +10,7 @@ from ktok.errors import counted, listing
 from ktok.format.manifest import BuildReport, CollectionInfo, CollectionReport, Manifest
 from ktok.format.names import DUPLICATES, REJECTS, UNMATCHED
 from ktok.format.tensors import Array
+from ktok.reader.cleaning import cleaning_notes, cleaning_warnings, masked_counts
 from ktok.reader.collection import Collection, stored
 from ktok.reader.dataset import Dataset, files_of
 
@@ -33,7 +34,6 @@ _BUILD_WARNINGS = {
 }
 _BUILD_NOTES = {
     "duplicates": f"Repeats dropped: {{:,}}, listed in {DUPLICATES}.",
-    "filtered": "Records dropped by --map: {:,}.",
     "listed_filings": "Filings found in --filing-list: {:,}.",
 }
 _COLLECTION_NOTES = {
@@ -68,7 +68,7 @@ def summarize(data: Dataset) -> dict[str, Any]:
 def summary_with(data: Dataset, coverage: Coverage | None) -> dict[str, Any]:
     manifest = files_of(data).manifest
     report = manifest.report
-    notes = list(_messages(_BUILD_NOTES, report))
+    notes = [*cleaning_notes(manifest), *_messages(_BUILD_NOTES, report)]
     notes += [f"{name}: {note}" for name in data for note in _messages(_COLLECTION_NOTES, report.of(name))]
     notes += [_empty_records(data[name]) for name in data if report.of(name).empty_records]
     notes += filter(None, (_stored_text(name, manifest) for name in data))
@@ -83,6 +83,9 @@ def summary_with(data: Dataset, coverage: Coverage | None) -> dict[str, Any]:
         "rejects": report.rejects,
         "duplicates": report.duplicates,
         "filtered": report.filtered,
+        "dropped": report.dropped,
+        "cleaned": report.cleaned_texts,
+        "masked": masked_counts(manifest),
         "collections": {name: _figures(info, report.of(name)) for name, info in manifest.collections.items()},
         "notes": notes,
         "warnings": [*_build_warnings(manifest, coverage), *_collection_warnings(data, manifest)],
@@ -155,6 +158,7 @@ def _build_warnings(manifest: Manifest, coverage: Coverage | None) -> Iterator[s
     report, section = manifest.report, manifest.recipe.get("section")
     yield from _messages(_BUILD_WARNINGS, report)
     yield from report.tokenizer.warnings
+    yield from cleaning_warnings(manifest)
     for field in report.unused_dates:
         yield f"--date {field}: no record has that field, so others gave the dates. Check its spelling."
     if manifest.recipe.get("filing_list") and not report.listed_filings:

@@ -37,6 +37,7 @@ class StripHtml(Step, frozen=True):
         if batch.holds_filings:
             return batch
         stripped = [strip_html(text) for text in batch.content]
+        batch.report.count("stripped_texts", sum(map(str.__ne__, stripped, batch.content)))
         filled = np.flatnonzero([text != "" and not text.isspace() for text in stripped])
         return replace(batch, texts=replace(batch.texts, content=Strings.of(stripped)).take(filled))
 

@@ -1,17 +1,18 @@
 """The first step: a chunk's bytes to a batch."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from ktok.batch import FILTERED, REJECTED, Batch, Drop, Report
 from ktok.errors import BadFileError
 from ktok.executors.heartbeat import heartbeat
-from ktok.sources import mapping, scanning
+from ktok.sources import mapping, roles, scanning
 from ktok.sources.chunks import BadRecordError, Dialect, ReadOptions
 from ktok.sources.fields import Fields, Row
 from ktok.sources.formats import read_chunk
 from ktok.sources.mapping import MapFunction, Values
 from ktok.sources.records import BatchBuilder
-from ktok.sources.texts import SeveralRecordsError
+from ktok.sources.texts import SeveralRecordsError, encoded
 from ktok.steps.base import KERNEL, LIBRARY, Work, Workspace
 
 JSON_LINES = Dialect("jsonl")
@@ -40,7 +41,7 @@ class Read(Work, frozen=True):
                 if isinstance(values, BadRecordError):
                     report.drops.append(Drop(line, REJECTED, str(values)))
                     continue
-                rows = _mapped(values, line, functions, report) if functions else [values]
+                rows = self._mapped(values, line, functions, report) if functions else [values]
                 for sibling, row in enumerate(rows, 1 if len(rows) > 1 else 0):
                     try:
                         builder.add(Row(row), line, sibling)
@@ -51,14 +52,21 @@ class Read(Work, frozen=True):
         report.imports = dict(mapping.imported)
         return builder.finish()
 
+    def _mapped(
+        self, values: Values, line: int, functions: list[Callable[[Values], list[Values]]], report: Report
+    ) -> list[Values]:
+        heartbeat.beat(line)
+        rows = [values]
+        for function in functions:
+            results = [function(row) for row in rows]
+            report.drops += [self._filtered(Row(row), line) for row, result in zip(rows, results) if not result]
+            rows = [row for result in results for row in result]
+        return rows
 
-def _mapped(
-    values: Values, line: int, functions: list[Callable[[Values], list[Values]]], report: Report
-) -> list[Values]:
-    heartbeat.beat(line)
-    rows = [values]
-    for function in functions:
-        results = [function(row) for row in rows]
-        report.drops += [Drop(line, FILTERED) for result in results if not result]
-        rows = [row for result in results for row in result]
-    return rows
+    def _filtered(self, row: Row, line: int) -> Drop:
+        """The function may have dropped it for being a bad record."""
+        drop = Drop(line, FILTERED, kind="dart" if "sections" in row.values and "receipt_no" in row.values else "")
+        with suppress(BadRecordError):
+            drop = drop._replace(id=encoded(roles.pick_id(row, self.fields)).decode())
+            drop = drop._replace(kind=roles.pick_kind(row, self.fields) or drop.kind)
+        return drop

@@ -14,7 +14,7 @@ from ktok.builder.settings import Settings
 from ktok.builder.tasks import ChunkPart
 from ktok.builder.text_files import WriteText
 from ktok.format.manifest import CollectionInfo, CollectionReport, ColumnInfo
-from ktok.format.names import COLUMNS, INDEX, names_of
+from ktok.format.names import COLUMNS, INDEX, names_of, record_set_of
 from ktok.format.publishing import Staging
 from ktok.format.tensors import Array, Tensor, serialize
 from ktok.steps.cut import Cut
@@ -35,7 +35,7 @@ class CollectionWriter:
         queue: ShardQueue,
     ) -> None:
         self.names = names = names_of(kind, text_name)
-        self.record_set = kind or "default"
+        self.record_set = record_set_of(kind)
         self._staging = staging
         self._shape = cut.shape(kind, text_name)
         is_packed = settings.layout == "packed"
@@ -53,7 +53,7 @@ class CollectionWriter:
         self._numbers = {name: NumberColumn(staging.scratch) for name in own}
         self._sections: CellColumn | None = None
         self._kept: dict[str, CellColumn] = {}
-        self._records = self._passages = self._tokens = 0
+        self.records = self._passages = self._tokens = 0
         self._counts = Counter[str]()
         self._unknown_words = Counter[str]()
 
@@ -75,7 +75,7 @@ class CollectionWriter:
             cells = column.take(passages.text)
             if any(cell is not None for cell in cells.values):
                 self._kept.setdefault(name, CellColumn(self._staging.scratch)).extend(cells, self._passages)
-        self._records += len(records)
+        self.records += len(records)
         self._passages += len(passages)
         self._tokens += int(passages.length.sum())
 
@@ -115,7 +115,7 @@ class CollectionWriter:
             record_set=self.record_set,
             labelled=records.is_labelled,
             max_length=self._shape.max_length,
-            records=self._records,
+            records=self.records,
             passages=self._passages,
             tokens=self._tokens,
             template=self._shape.template,

@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from ktok.batch import EXAMPLES_KEPT
 from ktok.builder.plan import PlacedBatch
 from ktok.builder.settings import Settings, flag_of
 from ktok.errors import UsageError, listing
+from ktok.format.manifest import ChangeExample
 
 
 class Notices:
     def __init__(self) -> None:
         self.counts = Counter[str]()
+        self.examples: dict[str, list[ChangeExample]] = {}
         self.section_titles: set[str] = set()
         self._fields_present: set[str] = set()
         self._fields_matched: set[str] = set()
@@ -25,6 +28,9 @@ class Notices:
         self.counts.update(drop.reason for drop in report.drops)
         if (dates := placed.batch.records.dates) is not None:
             self.counts["dated_by_receipt"] += int(dates.is_from_receipt.sum())
+        for step, line, text in report.examples:
+            if len(examples := self.examples.setdefault(step, [])) < EXAMPLES_KEPT:
+                examples.append(ChangeExample(f"{placed.place.name}:{placed.place.line + line}", text))
         self.section_titles |= report.section_titles
         self._fields_present.update(filter(None, report.fields_present))
         self._fields_matched |= report.fields_matched

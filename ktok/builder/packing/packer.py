@@ -1,26 +1,25 @@
 """Send each batch's records to their collections, and write what belongs to the whole dataset."""
 
-import json
-from typing import Any
+from collections import Counter
 
 import numpy as np
 
-from ktok.batch import FILTERED, REJECTED, Batch, Records
+from ktok.batch import REJECTED, Batch
 from ktok.builder.packing.collection import CollectionWriter
 from ktok.builder.packing.groups import Groups
 from ktok.builder.packing.labels import Labels
+from ktok.builder.packing.lists import Lists, json_line
 from ktok.builder.packing.notices import Notices
 from ktok.builder.packing.records import RecordSet
-from ktok.builder.packing.selection import Rejects, Selection, records_by_kind
 from ktok.builder.packing.shards import ShardQueue
-from ktok.builder.packing.spill import Spill
-from ktok.builder.plan import Place, PlacedBatch
+from ktok.builder.selecting.selection import Selected
 from ktok.builder.settings import Settings, flag_of
 from ktok.errors import KtokError, UsageError, listing
 from ktok.format.manifest import BuildReport, Manifest, UnmatchedNames
-from ktok.format.names import DUPLICATES, GROUPS, REJECTS, UNMATCHED, names_of
+from ktok.format.names import DUPLICATE, DUPLICATES, GROUPS, UNMATCHED, names_of, record_set_of
 from ktok.format.publishing import Staging
 from ktok.format.sealing import to_json
+from ktok.reader.cleaning import FLAGS
 from ktok.sources.companies import Companies
 from ktok.steps.cut import Cut
 from ktok.tokenizing.types import TokenizerFacts
@@ -47,34 +46,30 @@ class Packer:
         self._shards = shards
         self._groups = Groups(companies)
         self._labels = Labels(settings.classes)
-        self._rejects = Rejects(settings.max_rejects)
         self._sets: dict[str, RecordSet] = {}
         self._writers: dict[str, CollectionWriter] = {}
-        self._lists = {name: Spill(staging.scratch) for name in (REJECTS, DUPLICATES)}
+        self._lists = Lists(staging.scratch)
         self._notices = Notices()
 
-    def add(self, placed: PlacedBatch) -> None:
-        place, _, batch = placed
-        for line, _, cause in self._rejects.admit(place, batch):
-            self._list(REJECTS, place, line, cause=cause.replace("\n", " "))
+    def add(self, selected: Selected) -> None:
+        place, _, batch = placed = selected.placed
+        self._lists.add(selected)
         self._notices.add(placed)
-
-        collection = 0  # Its number in `batch.collections`.
-        for kind, rows, records in records_by_kind(batch):
-            set_name = self._set_name(place.at(records.line[0]), batch, kind)
-            selection, kept = self._sets[set_name].add(place, records), None
-            if not selection.kept.all():
-                self._list_repeats(place, set_name, records, selection)
-                rows, kept = rows[selection.kept], np.zeros(len(batch.records), bool)
-                kept[rows] = True
+        collection, kept = 0, selected.kept  # The first is a number in `batch.collections`.
+        for code, kind in enumerate(batch.records.kind.values):
+            rows = np.flatnonzero(batch.records.kind.codes == code)
+            self._sets[self._set_name(place.at(batch.records.line[rows[0]]), batch, kind)].add(selected, rows)
             for text_name in batch.text_names:
-                self._writers[names_of(kind, text_name)[0]].add(placed, collection, rows, kept)
+                writer = self._writers[names_of(kind, text_name)[0]]
+                writer.add(placed, collection, rows[kept[rows]], None if kept[rows].all() else kept)
                 collection += 1
 
     def require_records(self) -> None:
-        if not self._writers:
-            counts, inputs = self._notices.counts, listing(self._settings.inputs, 5)
-            causes = [f"{counts[reason]:,} {reason}" for reason in (REJECTED, FILTERED) if counts[reason]]
+        if not any(writer.records for writer in self._writers.values()):
+            dropped = sum(self._lists.dropped.values(), Counter[str]())
+            causes = [f"{count:,} dropped by {FLAGS[reason]}" for reason, count in dropped.items()]
+            causes += [f"{rejects:,} {REJECTED}"] if (rejects := self._notices.counts[REJECTED]) else []
+            inputs = listing(self._settings.inputs, 5)
             raise KtokError(f"no record was found in {inputs} ({listing(causes or ['it is empty'])}).")
 
     def finish(self) -> Manifest:
@@ -86,11 +81,11 @@ class Packer:
         collections = {name: writer.finish(self._sets[writer.record_set]) for name, writer in writers.items()}
         unmatched = self._groups.unmatched
         self._staging.write(GROUPS, [to_json(self._groups.keys)])
-        self._staging.write(REJECTS, self._lists[REJECTS].blocks())
-        if self._settings.dedup:
-            self._staging.write(DUPLICATES, self._lists[DUPLICATES].blocks())
+        for name, lines in self._lists.files.items():
+            if name != DUPLICATES or self._settings.dedup:
+                self._staging.write(name, lines.blocks())
         if self._settings.companies:
-            self._staging.write(UNMATCHED, map(_json_line, unmatched))
+            self._staging.write(UNMATCHED, map(json_line, unmatched))
 
         def names_that_are(cause: str) -> UnmatchedNames:
             names = [item["name"] for item in unmatched if item["cause"] == cause]
@@ -98,6 +93,9 @@ class Packer:
 
         report = BuildReport(
             **self._notices.counts,
+            duplicates=sum(reasons[DUPLICATE] for reasons in self._lists.dropped.values()),
+            dropped={name: dict(sorted(reasons.items())) for name, reasons in sorted(self._lists.dropped.items())},
+            examples=dict(sorted(self._notices.examples.items())),
             section_titles=sorted(self._notices.section_titles)[:TITLES_LISTED],
             wrapping_lists=sorted(self._notices.wrapping_lists)[:NAMES_LISTED],
             unused_dates=self._notices.unused(self._settings.date),
@@ -117,12 +115,10 @@ class Packer:
 
     def _set_name(self, at: str, batch: Batch, kind: str | None) -> str:
         """The kind's record set, which is made, with its collections, on first sight."""
-        set_name, is_labelled = kind or "default", batch.records.label is not None
+        set_name, is_labelled = record_set_of(kind), batch.records.label is not None
         collections = [names_of(kind, text_name) for text_name in batch.text_names]
         if set_name not in self._sets:
-            self._sets[set_name] = RecordSet(
-                self._staging.scratch, self._groups, self._labels, is_labelled, bool(self._settings.records)
-            )
+            self._sets[set_name] = RecordSet(self._staging.scratch, self._groups, self._labels, is_labelled)
             pad = np.array([self._tokenizer.pad_id], self._tokenizer.id_type)
             for text_name, names in zip(batch.text_names, collections):
                 self._check_new(names[0], at)
@@ -156,16 +152,3 @@ class Packer:
                     f"{flag_of(setting)} names {listing(unknown)}, but the collections are {listing(self._writers)}."
                 )
         self._notices.check_fields(s)
-
-    def _list(self, file: str, place: Place, line: int, **details: Any) -> None:
-        self._lists[file].append(_json_line({"input": place.name, "line": place.line + line, **details}))
-
-    def _list_repeats(self, place: Place, set_name: str, records: Records, selection: Selection) -> None:
-        for row in np.flatnonzero(~selection.kept).tolist():
-            self._notices.counts["duplicates"] += 1
-            line, id, first = int(records.line[row]), records.id[row] or None, int(selection.numbers[row])
-            self._list(DUPLICATES, place, line, id=id, record_set=set_name, repeats_record=first)
-
-
-def _json_line(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False).encode() + b"\n"

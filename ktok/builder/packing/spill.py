@@ -29,6 +29,8 @@ class Spill:
         self._on_disk = 0
 
     def append(self, block: bytes) -> None:
+        if not block:
+            return
         self._buffer.append(block)
         self.size += len(block)
         if self.size - self._on_disk > BUFFER_BYTES:
@@ -52,6 +54,9 @@ class NumberColumn:
 
     def extend(self, values: Array | Sequence[int]) -> None:
         self._spill.append(np.asarray(values, self._dtype).tobytes())
+
+    def array(self) -> Array:
+        return np.frombuffer(b"".join(self._spill.blocks()), self._dtype)
 
     def tensor(self) -> Tensor:
         return Tensor(self._dtype.name, (self._spill.size // self._dtype.itemsize,), self._spill.blocks())

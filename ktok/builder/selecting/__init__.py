@@ -1,0 +1,1 @@
+"""Which records go into the dataset, and under which numbers and ids."""

@@ -1,0 +1,29 @@
+"""Find exact copies by their fingerprints."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ktok.builder.packing.spill import NumberColumn
+from ktok.format.tensors import Array
+from ktok.native.near_copies import NONE
+
+
+class Fingerprints:
+    def __init__(self, scratch: Path) -> None:
+        self._halves = NumberColumn(scratch), NumberColumn(scratch)
+
+    def add(self, fingerprints: Array) -> None:
+        for column, half in zip(self._halves, fingerprints.view(np.int64).reshape(-1, 2).T):
+            column.extend(half)
+
+    def match(self, records: Array) -> Array:
+        """For each of these records, the place among them of the first with its text, or NONE if it is that."""
+        high, low = (column.array()[records] for column in self._halves)
+        order = np.lexsort([low, high])
+        high, low, is_first = high[order], low[order], np.ones(len(order), bool)
+        is_first[1:] = (high[1:] != high[:-1]) | (low[1:] != low[:-1])
+        is_first |= (high == 0) & (low == 0)  # An empty record repeats nothing.
+        found = np.full(len(order), NONE, np.int32)
+        found[order[~is_first]] = order[is_first][np.cumsum(is_first)[~is_first] - 1]
+        return found

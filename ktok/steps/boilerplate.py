@@ -1,0 +1,30 @@
+"""The step of --clean news."""
+
+from itertools import islice
+
+import numpy as np
+
+from ktok.batch import EXAMPLES_KEPT, Batch
+from ktok.cleaning.news import SIGNS, find_boilerplate
+from ktok.format.strings import Strings
+from ktok.native.searching import MARK_HOLDERS
+from ktok.steps.base import Step, Workspace
+from ktok.steps.editing import with_edits
+
+
+class RemoveBoilerplate(Step, frozen=True):
+    def apply(self, batch: Batch, workspace: Workspace) -> Batch:
+        if batch.holds_filings:
+            return batch
+        content, has_sign = batch.content, np.ones(len(batch.content), np.uint8)
+        if mark_holders := workspace.kernel(MARK_HOLDERS):
+            has_sign[:], signs = 0, Strings.of(SIGNS)
+            mark_holders(content.data, content.offsets, signs.data, signs.offsets, has_sign)
+        edits = {n: found for n in np.flatnonzero(has_sign).tolist() if (found := find_boilerplate(content[n]))}
+        batch.report.count("cleaned_texts", len(edits))
+        batch.report.count(
+            "cleaned_characters", sum(e.end - e.start - len(e.replacement) for s in edits.values() for e in s)
+        )
+        for number, (start, end, _) in islice(((n, edit) for n, some in edits.items() for edit in some), EXAMPLES_KEPT):
+            batch.add_example("clean", number, batch.content[number][start:end].strip())
+        return with_edits(batch, edits)

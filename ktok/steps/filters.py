@@ -1,0 +1,40 @@
+"""The step of --min-chars and --min-hangul."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from ktok.batch import Batch, Coded
+from ktok.format.names import MIN_CHARS, MIN_HANGUL
+from ktok.format.strings import space_mask
+from ktok.format.tensors import Array, offsets_of
+from ktok.steps.base import Step, Workspace
+from ktok.steps.locating import characters_before
+
+HANGUL = ((0xAC00, 0xD7A3), (0x1100, 0x11FF), (0x3131, 0x318E))  # Syllables, and both kinds of jamo.
+
+
+class Filter(Step, frozen=True):
+    """A record that falls short loses its texts here. The parent drops it, once it has its id."""
+
+    min_chars: int
+    min_hangul: float
+
+    def apply(self, batch: Batch, workspace: Workspace) -> Batch:
+        content, firsts = batch.content, np.searchsorted(batch.texts.record, np.arange(len(batch.records) + 1))
+        bounds = characters_before(content.data, content.offsets[firsts], workspace)
+        reasons = np.zeros(len(batch.records), np.int32)
+        if self.min_hangul:
+            reasons[_hangul_shares(str(content.data.data, "utf-8"), bounds) < self.min_hangul] = 2
+        reasons[np.diff(bounds) < self.min_chars] = 1
+        if not reasons.any():
+            return batch
+        records = replace(batch.records, dropped=Coded(["", MIN_CHARS, MIN_HANGUL], reasons))
+        return replace(batch, records=records, texts=batch.texts.take(np.flatnonzero(reasons[batch.texts.record] == 0)))
+
+
+def _hangul_shares(text: str, bounds: Array) -> Array:
+    """Among the characters that are no white space, between each two bounds."""
+    codes = np.frombuffer(text.encode("utf-32-le"), "<u4")
+    is_hangul = np.any([(codes >= first) & (codes <= last) for first, last in HANGUL], axis=0)
+    hangul, spaces = (np.diff(offsets_of(mask)[bounds]) for mask in (is_hangul, space_mask(text)))
+    return hangul / np.maximum(np.diff(bounds) - spaces, 1)

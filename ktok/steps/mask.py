@@ -1,0 +1,73 @@
+"""The step of --mask. It covers all text that goes on from a batch: kept fields, titles and the report too."""
+
+from itertools import islice
+
+import numpy as np
+from msgspec.structs import replace
+
+from ktok.batch import EXAMPLES_KEPT, Batch, Coded
+from ktok.cleaning.edits import Edit, edited
+from ktok.cleaning.personal import FEWEST_DIGITS, LONGEST_GAP, WORDS, find_personal, masked, masked_message
+from ktok.format.strings import Strings
+from ktok.sources.html import strip_html
+from ktok.steps.base import Step, Workspace
+from ktok.steps.editing import with_edits
+
+KEYS_SAMPLED = 100  # Of each chunk.
+AROUND_EXAMPLE = 25  # Characters on each side.
+WIDEST_GAP = 3 * LONGEST_GAP  # In bytes.
+
+
+class Mask(Step, frozen=True):
+    kinds: tuple[str, ...]
+    strips_html: bool
+
+    def apply(self, batch: Batch, workspace: Workspace) -> Batch:
+        edits, report, records = self._edits(batch.content), batch.report, batch.records
+        report.examples = [example._replace(text=masked(example.text, self.kinds)) for example in report.examples]
+        report.drops = [drop._replace(cause=masked_message(drop.cause, self.kinds)) for drop in report.drops]
+        report.section_titles = {masked(title, self.kinds) for title in report.section_titles}
+        report.fields_present = [masked(name, self.kinds) for name in report.fields_present]
+        for kind in self.kinds:
+            report.count(f"masked_{kind}", sum(e.replacement == WORDS[kind] for some in edits.values() for e in some))
+        for number, some in islice(edits.items(), EXAMPLES_KEPT):
+            text, (start, _, word) = edited(batch.content[number], some), some[0]
+            batch.add_example("mask", number, text[max(0, start - AROUND_EXAMPLE) : start + len(word) + AROUND_EXAMPLE])
+
+        keys = [key for keys in records.groups.values for key in keys] + (records.label.values if records.label else [])
+        report.count("personal_keys", len(self._edits(Strings.of(records.id[:KEYS_SAMPLED] + keys[:KEYS_SAMPLED]))))
+        batch = replace(batch, records=replace(records, kept=self._columns(records.kept)))
+        section = batch.texts.section and self._cells(batch.texts.section)
+        return with_edits(batch.with_texts(kept=self._columns(batch.texts.kept), section=section), edits)
+
+    def _edits(self, texts: Strings) -> dict[int, list[Edit]]:
+        return {number: found for number in _suspects(texts) if (found := find_personal(texts[number], self.kinds))}
+
+    def _columns(self, columns: dict[str, Coded]) -> dict[str, Coded]:
+        return {name: self._cells(column) for name, column in columns.items()}
+
+    def _cells(self, column: Coded) -> Coded:
+        return Coded([self._cell(cell) if isinstance(cell, str) else cell for cell in column.values], column.codes)
+
+    def _cell(self, cell: str) -> str:
+        """A cell keeps its HTML, unless tags or entities hide something in it."""
+        if self.strips_html and ("<" in cell or "&" in cell):
+            stripped = strip_html(cell)
+            if (safe := masked(stripped, self.kinds)) != strip_html(masked(cell, self.kinds)):
+                return safe
+        return masked(cell, self.kinds)
+
+
+def _suspects(texts: Strings) -> list[int]:
+    """Those with an @, with full-width digits, or with many digits close together. The patterns are far slower."""
+    data = texts.data
+    digits = np.flatnonzero(data - np.uint8(ord("0")) < 10)
+    ends = np.flatnonzero(digits[FEWEST_DIGITS - 1 :] - digits[FEWEST_DIGITS - 4 : -3] == 3) + FEWEST_DIGITS - 1
+    for back in range(3, FEWEST_DIGITS - 1):  # From four digits in a row, back to the ninth.
+        earlier, later = digits[ends - back - 1], digits[ends - back]
+        has_hangul = (data[earlier + 1] >= 0xEA) & (data[earlier + 1] <= 0xED)
+        ends = ends[(later - earlier <= WIDEST_GAP + 1) & ~has_hangul]
+    wide = np.flatnonzero(data == 0xEF)
+    wide = wide[(data[wide + 1] == 0xBC) & (data[wide + 2] - np.uint8(0x90) <= 0x10)]  # From ０ to ＠.
+    places = np.concatenate([digits[ends], wide, np.flatnonzero(data == ord("@"))])
+    return np.unique(np.searchsorted(texts.offsets, places, side="right") - 1).tolist()
