@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.measure import Bench, texts_of, write_texts
 
 RECORDS = 10_000_000
-SLICE_BYTES = 20_000_000
+SLICE_BYTES = 40_000_000
 STORIES = 1500
 
 
@@ -29,7 +29,7 @@ def cleaning(bench: Bench) -> None:
         "ktok, the whole build": partial(bench.ktok, head, "--tokenizer", bench.klue, "--near-dedup", 0.8),
         "datatrove, MinHash alone": partial(bench.peer, "datatrove_minhash", head),
     }
-    bench.report("Near copies in the first 20 MB", bench.medians(contenders))
+    bench.report("Near copies in the first 40 MB", bench.medians(contenders))
     _beside_brute_force(bench)
 
 
@@ -56,7 +56,7 @@ def _beside_brute_force(bench: Bench) -> None:
     originals, copies = np.array(pairs).T
     kept = np.setdiff1d(np.arange(len(texts)), copies)
     print(
-        f"Of {(similarity > 0.9).sum():,} pairs above 0.9, {(similarity[np.ix_(kept, kept)] > 0.9).sum():,} stay whole. "
+        f"Of {(similarity > 0.9).sum():,} pairs above 0.9, {(similarity[np.ix_(kept, kept)] > 0.9).sum():,} stay. "
         f"The least similar of {len(copies):,} dropped records has {similarity[originals, copies].min():.2f}."
     )
 

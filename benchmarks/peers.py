@@ -86,18 +86,21 @@ def datatrove_tokens(corpus: str, folder: str, tokenizer: str) -> None:
 
 
 def datatrove_minhash(corpus: str, folder: str) -> None:
-    """Its four stages with its defaults, on two halves at once. They are word 5-grams, and Korean words are Kiwi's."""
+    """Its four stages, on two halves at once. Korean words are Kiwi's, whose model must be named."""
     from datatrove.executor import LocalPipelineExecutor
     from datatrove.pipeline.dedup import minhash
     from datatrove.pipeline.readers import JsonlReader
+    from datatrove.utils.hashing import HashConfig
+    from datatrove.utils.word_tokenizers import KiwiTokenizer
 
-    lines, config = Path(corpus).read_bytes().splitlines(keepends=True), minhash.MinhashConfig()
+    config = minhash.MinhashConfig(hash_config=HashConfig(hash_fc="sha1"))  # Its other hash fails under xxhash 4.
+    lines = Path(corpus).read_bytes().splitlines(keepends=True)
     Path(folder, "in").mkdir()
     for half in range(2):
         Path(folder, "in", f"{half}.jsonl").write_bytes(b"".join(lines[half::2]))
     reader = JsonlReader(f"{folder}/in")
     stages = [
-        ([reader, minhash.MinhashDedupSignature(f"{folder}/signatures", config, language="kor")], 2),
+        ([reader, minhash.MinhashDedupSignature(f"{folder}/signatures", config, language=KiwiTokenizer("cong"))], 2),
         ([minhash.MinhashDedupBuckets(f"{folder}/signatures", f"{folder}/buckets", config=config)], config.num_buckets),
         ([minhash.MinhashDedupCluster(f"{folder}/buckets", f"{folder}/copies", config=config)], 1),
         ([reader, minhash.MinhashDedupFilter(f"{folder}/copies")], 2),

@@ -56,7 +56,11 @@ class NumberColumn:
         self._spill.append(np.asarray(values, self._dtype).tobytes())
 
     def array(self) -> Array:
-        return np.frombuffer(b"".join(self._spill.blocks()), self._dtype)
+        values, filled = np.empty(self._spill.size, np.uint8), 0
+        for block in self._spill.blocks():
+            values[filled : filled + len(block)] = np.frombuffer(block, np.uint8)
+            filled += len(block)
+        return values.view(self._dtype)
 
     def tensor(self) -> Tensor:
         return Tensor(self._dtype.name, (self._spill.size // self._dtype.itemsize,), self._spill.blocks())

@@ -24,6 +24,7 @@ from ktok.format.tensors import Array, offsets_of
 from ktok.native.near_copies import NONE
 
 REASONS = ["", MIN_CHARS, MIN_HANGUL, DUPLICATE, NEAR_DUPLICATE, HOLDOUT]
+MOST_RECORDS = (1 << 31) - 1
 LAST = 1 << 62  # The time of a record that has none, which is never taken for old.
 
 
@@ -49,6 +50,8 @@ class _Corpus:
 
     def add(self, placed: PlacedBatch) -> None:
         records = placed.batch.records
+        if self._count + len(records) > MOST_RECORDS:
+            raise UsageError(f"at most {MOST_RECORDS:,} records can be compared with each other. Build them in parts.")
         if records.fingerprint is not None:
             self._fingerprints.add(records.fingerprint)
         if records.sketch is not None and records.bands is not None:
@@ -56,7 +59,8 @@ class _Corpus:
         if records.dates is not None:
             self._times.append(np.where(records.dates.first == Dates.NONE, LAST, records.dates.first))
         for code, kind in enumerate(records.kind.values):
-            self._members[record_set_of(kind)].append(self._count + np.flatnonzero(records.kind.codes == code))
+            rows = np.flatnonzero(records.kind.codes == code)
+            self._members[record_set_of(kind)].append((self._count + rows).astype(np.int32))
         dropped = records.dropped or Coded([""], np.zeros(len(records), np.int32))
         self._filtered.append(np.array(list(map(REASONS.index, dropped.values)), np.uint8)[dropped.codes])
         self._count += len(records)
@@ -93,7 +97,7 @@ class _Corpus:
         times = np.concatenate(self._times) if self._times else None
 
         def staying(names: Iterable[str]) -> Array:
-            records = np.concatenate([np.empty(0, np.int64), *(members[name] for name in names)])
+            records = np.concatenate([np.empty(0, np.int32), *(members[name] for name in names)])
             records = records[reasons[records] == 0]
             return records if times is None else records[np.argsort(times[records], kind="stable")]
 

@@ -18,8 +18,8 @@ from ktok.native.sketches import BANDS
 from ktok.native.store import KernelStore
 
 HASH_BYTES = 4
-# Reading one sketch maps up to 64 kB around it. After so many, the pages are given back.
-COMPARED_AT_ONCE = 4096
+# Reading one sketch maps far more around it. After so many, the pages are given back.
+COMPARED_AT_ONCE = 128
 
 
 class Sketches:
@@ -43,14 +43,16 @@ class Sketches:
         With `held_out`, only so many at the start can be repeated, and only the others can be copies.
         """
         found, sizes = np.full(len(records), NONE, np.int32), self._sizes.array()
-        places = np.flatnonzero(sizes[records])
+        places = np.flatnonzero(sizes[records]).astype(np.int32)
         shares_band = np.zeros(len(places), bool)
         for band in self._bands:
             shares_band[np.concatenate(_neighbours(band.array()[records[places]]))] = True
         if not len(places := places[shares_band]):
             return found
 
-        chosen, earlier = records[places], np.full((len(places), BANDS), NONE, np.int32)
+        chosen = records[places]
+        starts, sizes = offsets_of(sizes)[chosen], sizes[chosen]
+        earlier = np.full((len(places), BANDS), NONE, np.int32)
         for number, band in enumerate(self._bands):
             before, after = _neighbours(band.array()[chosen])
             earlier[after, number] = before
@@ -58,7 +60,7 @@ class Sketches:
         may_be_copy = places >= (held_out or 0)
         originals, scratch = np.full((2, len(places)), NONE, np.int32)
         flags = is_original.view(np.uint8), may_be_copy.view(np.uint8)
-        self._compare(Candidates(offsets_of(sizes)[chosen], sizes[chosen], earlier, *flags, originals, scratch))
+        self._compare(Candidates(starts, sizes, earlier, *flags, originals, scratch))
         found[places[originals != NONE]] = places[originals[originals != NONE]]
         return found
 
@@ -77,6 +79,6 @@ def _neighbours(keys: Array) -> tuple[Array, Array]:
     both = keys.astype(np.uint64) << np.uint64(32)
     both |= np.arange(len(keys), dtype=np.uint32)
     both.sort()
-    places, keys = both.astype(np.uint32), both >> np.uint64(32)
+    places, keys = both.view(np.uint32).reshape(-1, 2).T
     same = np.flatnonzero(keys[1:] == keys[:-1])
     return places[same], places[same + 1]
