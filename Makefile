@@ -4,6 +4,8 @@ BIN = $(VENV)/bin
 OUT ?= out
 # A hub name or folder, for the examples. Without it they count a vocabulary and start from random weights.
 MODEL ?=
+# With a MODEL, the token that ends its documents.
+END_TOKEN ?= $(if $(MODEL),<|endoftext|>,[SEP])
 # For the benchmarks: see docs/performance.md.
 DATA ?= ../shared/data
 CORPUS ?= $(DATA)/press.jsonl.xz
@@ -11,7 +13,7 @@ SUITES ?=
 # For test-versions.
 NEWEST_PYTHON ?= python3.15
 
-EXAMPLES = $(addprefix example-,backtest dual-encoder cnn classify summarize retrieve masked causal)
+EXAMPLES = $(addprefix example-,backtest dual-encoder cnn classify summarize retrieve masked causal ner mrc sft mix)
 .PHONY: demo test test-versions test-lowest test-newest lint bench java examples $(EXAMPLES)
 
 demo: $(VENV)/.has-ktok
@@ -98,5 +100,23 @@ example-masked:
 	$(BIN)/python examples/pretrain.py $(DATASET)
 
 example-causal:
-	$(BUILD) default=examples/data/corpus.jsonl --layout packed $(if $(MODEL),,--template '$$A [SEP]')
+	$(BUILD) default=examples/data/corpus.jsonl --overflow stream --layout packed --template '$$A $(END_TOKEN)'
 	$(BIN)/python examples/pretrain.py $(DATASET) --causal
+
+example-ner:
+	$(BUILD) examples/data/entities.jsonl --spans entities --max-length 32
+	$(BIN)/python examples/trainer_jobs.py ner $(DATASET)
+
+example-mrc:
+	$(BUILD) examples/data/answers.jsonl --text question --pair context --answer answers --max-length 48 --overlap 8 \
+	  $(if $(MODEL),,--template '[CLS] $$A [SEP] $$B [SEP]')
+	$(BIN)/python examples/trainer_jobs.py mrc $(DATASET)
+
+example-sft:
+	$(BIN)/ktok build examples/data/chat.jsonl -o $(OUT)/$@.ktok --chat messages --layout packed \
+	  --tokenizer $(or $(MODEL),HuggingFaceTB/SmolLM2-135M-Instruct)
+	$(BIN)/python examples/trainer_jobs.py sft $(DATASET)
+
+example-mix:
+	$(BUILD) examples/data/corpus.jsonl --overflow stream --layout packed --template '$$A $(END_TOKEN)'
+	$(BIN)/python examples/trainer_jobs.py mix $(DATASET)

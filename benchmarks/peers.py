@@ -74,6 +74,20 @@ def tokenizers_1(corpus: str, folder: str, tokenizer: str) -> None:
         compiled.encode_batch(batch)
 
 
+def datasets_chat(corpus: str, folder: str, name: str) -> None:
+    """It makes the ids alone, and no labels."""
+    import datasets
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(name)
+
+    def encode(batch: dict[str, Any]) -> dict[str, Any]:
+        return {"input_ids": tokenizer.apply_chat_template(batch["messages"])["input_ids"]}
+
+    rows = datasets.load_dataset("json", data_files=corpus, split="train", cache_dir=f"{folder}/cache")
+    rows.map(encode, batched=True, num_proc=2, remove_columns="messages").save_to_disk(f"{folder}/saved")
+
+
 def datatrove_tokens(corpus: str, folder: str, tokenizer: str) -> None:
     from datatrove.executor import LocalPipelineExecutor
     from datatrove.pipeline.readers import JsonlReader

@@ -16,6 +16,7 @@ from ktok.format.tensors import Array
 
 # Why a record is dropped. Each is also the name of a counter in the manifest's report.
 REJECTED, FILTERED = "rejects", "filtered"
+NO_LABEL = -1
 EXAMPLES_KEPT = 5  # Of what a step changed.
 
 
@@ -35,6 +36,11 @@ class Coded(msgspec.Struct, frozen=True):
         numbers: dict[Hashable, int] = {}
         codes = np.array([numbers.setdefault(cell, len(numbers)) for cell in cells], np.int32)
         return cls(list(numbers), codes)
+
+    @classmethod
+    def each(cls, cells: list[Any]) -> Self:
+        """With a value for each row, as cells need that cannot be hashed, or are equal only to Python, as 1 and 1.0."""
+        return cls(cells, np.arange(len(cells), dtype=np.int32))
 
     def tolist(self) -> list[Any]:
         return [self.values[code] for code in self.codes.tolist()]
@@ -95,6 +101,15 @@ class Records(Table, frozen=True):
         return len(self.line)
 
 
+class Mark(NamedTuple):
+    """A stretch of a text's characters that has a target. Those of one text rise, and do not overlap."""
+
+    start: int
+    end: int
+    label: str = ""
+    spaces: tuple[int, int] = (0, 0)  # How much white space lies before it, and after it.
+
+
 class Texts(Table, frozen=True):
     """In the order of their records. Each starts a new passage."""
 
@@ -106,7 +121,12 @@ class Texts(Table, frozen=True):
     section: Coded | None = None  # Only filings have this: a title.
     element: Array | None = None  # With --pair: its object's number, where both segments go through one list.
     kept: dict[str, Coded] = {}  # Fields of that object.
+    marks: Coded | None = None  # A list of marks, until they have become targets.
+    message: Coded | None = None  # With --chat, until it is rendered: all of the message but its content.
     token_count: Array | None = None
+    answer_start: Array | None = None  # This and the next two count the text's tokens.
+    answer_size: Array | None = None
+    first_learned: Array | None = None
     counts: dict[str, Array] = {}  # By a counter's name: what its collection's figure gains from each text.
 
     def __len__(self) -> int:
@@ -163,6 +183,16 @@ class Tokens(Table, frozen=True):
     id: Array
     cut_rank: Array | None = None  # How good a place it is to end a window before this token.
     positions: Positions | None = None  # In what the tokenizer was given.
+    word_step: Array | None = None  # How many words further on it is than the token before.
+
+
+class Targets(NamedTuple):
+    """For each token."""
+
+    labels: Array  # A number in `Batch.label_names`, or NO_LABEL. A conversation has no names, and 0 is learned.
+    # With --word-labels these stand in for the tokenizer's, and count the user's words.
+    word_steps: Array | None = None
+    offsets: Positions | None = None
 
 
 class Morphemes(NamedTuple):
@@ -185,7 +215,11 @@ class Passages(Table, frozen=True):
     length: Array  # With special tokens and any first segment.
     text_length: Array  # The length that would have held the text whole.
     first_size: Array | None = None  # What is kept of the first segment.
+    first_start: Array | None = None
     pair_start: Array | None = None
+    suffix_start: Array | None = None  # With --overflow stream: how much of the suffix earlier windows have.
+    start_position: Array | None = None  # Of the answer.
+    end_position: Array | None = None
 
     def __len__(self) -> int:
         return len(self.text)
@@ -239,6 +273,8 @@ class Batch(msgspec.Struct, frozen=True):
     text_blocks: TextBlocks | None = None
     morphemes: Morphemes | None = None  # Until the tokens are traced through them,
     traced_positions: Positions | None = None  # which gives these.
+    targets: Targets | None = None
+    label_names: tuple[str, ...] = ()
     vocabulary: Strings | None = None  # What the ids stand for, in the counting pass of --build-vocab.
     passages: Passages | None = None
 
@@ -246,6 +282,11 @@ class Batch(msgspec.Struct, frozen=True):
     def content(self) -> Strings:
         assert self.texts.content is not None
         return self.texts.content
+
+    @property
+    def marks(self) -> list[list[Mark]]:
+        assert self.texts.marks is not None
+        return self.texts.marks.tolist()
 
     @property
     def token_counts(self) -> Array:
@@ -284,7 +325,7 @@ class Batch(msgspec.Struct, frozen=True):
 
     def without_content(self) -> Self:
         """As the parent sees it: no text, and nothing that there is one of for each token."""
-        return replace(self, tokens=None, text_blocks=None, traced_positions=None)
+        return replace(self, tokens=None, text_blocks=None, traced_positions=None, targets=None)
 
     def with_texts(self, **columns: Any) -> Self:
         return replace(self, texts=replace(self.texts, **columns))

@@ -40,7 +40,10 @@ SIGNATURES = {
     "torch.Pairs.set_epoch": "(self, epoch)",
     "torch.Seq2Seq": "(source, target, *, decoder_start_token_id=None)",
     "torch.Records": "(**collections)",
-    "torch.Blocks": "(collection, width)",
+    "torch.Blocks": "(collection, width, *, isolate=False)",
+    "torch.Packed": "(collection, width)",
+    "torch.Mix": "(sources, *, size=None, seed=0)",
+    "torch.Passages.to_hf": "(self)",
     "torch.Batches": "(items, *, size=None, max_tokens=None, seed=0, rank=None, world_size=None)",
     "torch.Batches.set_epoch": "(self, epoch, step=0)",
 }
@@ -54,7 +57,7 @@ output tokenizer max_length analyzer workers text id group kind pair label class
 template layout rows_per_shard build_vocab min_count vocab_size vocab_from normalize allow_special stem tags
 keep_tags user_dict jvm_heap companies section tables strip_html dedup map max_rejects max_record_bytes check
 max_unknown_rate max_cut_rate cache cache_size watchdog scheduler records sheet date date_format filing_list
-store_text clean mask min_chars min_hangul near_dedup holdout
+store_text clean mask min_chars min_hangul near_dedup holdout offsets spans word_labels answer chat add_tokens
 """
 FLAGS = {
     "build": " ".join(f"--{name.replace('_', '-')}" for name in SETTINGS.split()) + " -o -c --config --json -q --quiet",
@@ -79,7 +82,7 @@ def test_public_names_and_signatures():
         " ".join(ktok.__all__)
         == "Collection Dataset DatasetError KtokError Result UsageError __version__ build encode open"
     )
-    assert " ".join(ktok.torch.__all__) == "Batches Blocks Pairs Passages Records Seq2Seq Triples"
+    assert " ".join(ktok.torch.__all__) == "Batches Blocks Mix Packed Pairs Passages Records Seq2Seq Triples"
     assert {name: spelled(name) for name in SIGNATURES} == SIGNATURES
     for owner, names in ATTRIBUTES.items():
         assert [name for name in dir(owner) if not name.startswith("_")] == names.split()

@@ -15,7 +15,9 @@ def make(target, out, *variables):
     return subprocess.check_output(command, cwd=ROOT, text=True)
 
 
-@pytest.mark.parametrize("name", ["dual-encoder", "cnn", "classify", "summarize", "retrieve", "masked", "causal"])
+@pytest.mark.parametrize(
+    "name", ["dual-encoder", "cnn", "classify", "summarize", "retrieve", "masked", "causal", "ner", "mrc", "sft", "mix"]
+)
 def test_the_loss_falls(tmp_path, name):
     losses = [float(loss) for loss in re.findall(r"loss (\S+)", make(f"example-{name}", tmp_path))]
     assert losses[-1] < 0.95 * losses[0]

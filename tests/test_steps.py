@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, SAMPLES, invoke, write_jsonl
+from support import ROOT, SAMPLES, SMOL, invoke, write_jsonl
 
 import ktok
 from ktok.builder.settings import DECLARATIONS
@@ -23,8 +23,18 @@ RECORDS = [
         "sort": "x",
         "inner": {},
         "at": "2023-03-15",
+        "none": [],
     },
-    {"text": "선박을 계약했다", "title": "수주", "y": "b", "n": 2, "sort": "x", "inner": {}, "at": 20230316},
+    {
+        "text": "선박을 계약했다",
+        "title": "수주",
+        "y": "b",
+        "n": 2,
+        "sort": "x",
+        "inner": {},
+        "at": 20230316,
+        "none": [],
+    },
 ]
 NOTHING, READ, TOKENIZE = set(), {"chunks"}, {"chunks", "tokens"}
 ANALYZE = TOKENIZE | {"morphemes"}
@@ -75,6 +85,12 @@ CHANGES = {
     "min_count": (2, TOKENIZE, {"build_vocab": True}),
     "vocab_size": (7, TOKENIZE, {"build_vocab": True}),
     "vocab_from": ("default", NOTHING, {"build_vocab": True}),
+    "offsets": (True, TOKENIZE),
+    "add_tokens": ("<e>", TOKENIZE),
+    "spans": ("none", TOKENIZE, {"text": "title"}),
+    "answer": ("none", TOKENIZE, {"text": "title"}),
+    "word_labels": ("y", READ, {"text": "title"}),
+    "chat": ("title,y", TOKENIZE, {"analyzer": None, "tokenizer": SMOL}),
     "workers": (2, NOTHING),
     "jvm_heap": (256, NOTHING),
     "max_rejects": (1, NOTHING),

@@ -8,12 +8,19 @@ from typing import Any
 
 from ktok.analyzers import NAMES, engine_named
 from ktok.analyzers.guards import PASSED_THROUGH
-from ktok.builder.settings import DECLARATIONS, Settings, flag_of
+from ktok.builder.settings import DECLARATIONS, TARGET_SETTINGS, Settings, flag_of
 from ktok.errors import UsageError, install_extra, listing
-from ktok.format.names import COLLECTION_NAME, collection_name_fault
+from ktok.format.names import COLLECTION_NAME, ONE_WINDOW, collection_name_fault
 from ktok.libraries import library_versions
 
 DEFAULT_CONFIG = Path("ktok.toml")
+# For each kind of target: the settings that it cannot go with, besides --label and the other kinds.
+NOT_WITH_TARGET = {
+    "spans": (),
+    "answer": (),
+    "word_labels": ("pair",),
+    "chat": ("text", "pair", "merge", "template", "overlap", "analyzer", "build_vocab", "offsets", "store_text"),
+}
 
 log = logging.getLogger("ktok")
 
@@ -30,6 +37,7 @@ def load_settings(given: dict[str, Any], config: str | os.PathLike[str] | None) 
             values[name] = _merged(values.get(name), _parse(name, value, flag_of(name), ""), name)
     settings = Settings(**values)
     _check(settings)
+    _check_targets(settings)
     if settings.analyzer:
         _check_analyzer(settings, settings.analyzer)
     return settings
@@ -39,7 +47,7 @@ def _merged(from_config: Any, given: Any, name: str) -> Any:
     """A flag with a NAME replaces the config's value for that name alone. One without replaces them all."""
     if not (isinstance(from_config, dict) and given) or "" in given:
         return given
-    is_unnamed_field = name in ("text", "pair") and "" in from_config  # That cannot stand beside named ones.
+    is_unnamed_field = name in ("text", "pair", "chat") and "" in from_config  # That cannot stand beside named ones.
     return given if is_unnamed_field else from_config | given
 
 
@@ -91,15 +99,22 @@ def _check(settings: Settings) -> None:
         needs = declaration.needs
         if needs and getattr(settings, name) != getattr(defaults, name) and not getattr(settings, needs):
             raise UsageError(f"{flag_of(name)} has no effect without {flag_of(needs)}. Add that, or drop it.")
-    named = [name for name in settings.text if name]
+    named = [name for name in settings.texts if name]
     conflicts = {
         "no input was given. Name a file or folder, as in: ktok build corpus.jsonl": not settings.inputs,
         "--build-vocab makes the tokenizer, so drop either it or --tokenizer.": (
             settings.build_vocab and settings.tokenizer
         ),
-        "--overlap has no effect with --overflow truncate. Drop one of them.": (
-            settings.overlap and settings.overflow == "truncate"
+        f"--overlap has no effect with --overflow {settings.overflow}. Drop one of them.": (
+            settings.overlap and settings.overflow in ONE_WINDOW
         ),
+        "--classes has no effect without --label, --spans or --word-labels. Add one, or drop it.": (
+            settings.classes and not (settings.label or settings.spans or settings.word_labels)
+        ),
+        "--overflow stream has no room for a first segment in its later windows. Drop it, or --pair.": (
+            settings.overflow == "stream" and settings.pair
+        ),
+        "give every --chat a name, as in --chat chosen=prompt,chosen, or use it once.": named and "" in settings.chat,
         "give every --text a name, as in --text source=news, or none of them.": named and "" in settings.text,
         f"--pair goes with the --text of its name, and the names are: {listing(named)}. Name both alike.": (
             settings.pair.keys() - set(named or [""])
@@ -111,6 +126,29 @@ def _check(settings: Settings) -> None:
     for name in named:
         if fault := collection_name_fault(name):
             raise UsageError(f"--text: {fault}")
+
+
+def _check_targets(settings: Settings) -> None:
+    target = settings.target
+    if settings.respells and (target or settings.offsets):
+        raise UsageError(
+            f"{flag_of(target or 'offsets')} needs each token's place in the text, and "
+            f"{'--stem' if settings.stem else settings.analyzer} respells words. Use okt without --stem, or mecab."
+        )
+    if target is None:
+        return
+    for other in ("label", *TARGET_SETTINGS, *NOT_WITH_TARGET[target]):
+        if other != target and getattr(settings, other):
+            hint = " To have the field as a column, use --keep." if other == "label" else ""
+            raise UsageError(f"{flag_of(target)} cannot go with {flag_of(other)}. Drop one of them.{hint}")
+    if target != "chat" and sum(map(len, settings.text.values())) > 1:
+        raise UsageError(f"{flag_of(target)} belongs to one text. Give a single --text.")
+    if settings.spans and "O" in settings.classes and not any(name.startswith("B-") for name in settings.classes):
+        raise UsageError("--classes lists the types of spans, as in PS,OG, or all labels, as in O,B-PS,I-PS,B-OG,I-OG.")
+    if (settings.chat and settings.overflow not in ("window", "truncate")) or (
+        settings.answer and settings.overflow == "stream"
+    ):
+        raise UsageError(f"--overflow {settings.overflow} would leave answers without their question. Drop it.")
 
 
 def _check_analyzer(settings: Settings, name: str) -> None:

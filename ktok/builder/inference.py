@@ -30,7 +30,8 @@ from ktok.steps.rows import PassageWriter
 from ktok.tokenizing import pretrained, resolving
 from ktok.tokenizing.cached import Encoders
 
-CHANGE_NO_ID = ("store_text", "min_chars", "min_hangul", "dedup", "near_dedup", "holdout")
+CHANGE_NO_ID: tuple[str, ...] = ("store_text", "min_chars", "min_hangul", "dedup", "near_dedup", "holdout")
+CHANGE_NO_ID += ("offsets", "spans", "answer")
 
 
 def encode(
@@ -92,7 +93,8 @@ class _DatasetEncoder:
         for given in (text, pair):
             if not isinstance(given, str | list | None):
                 raise UsageError("a text is a string or a list of strings")
-        builder = BatchBuilder(Fields(pairs={} if pair is None else {"": "pair"}), Report(), reads_kinds=False)
+        fields = Fields(pairs={} if pair is None else {"": "pair"}, target=self._settings.target)
+        builder = BatchBuilder(fields, Report(), reads_kinds=False)
         try:
             builder.add(Row({"text": text, "pair": pair}), line=0)
         except BadRecordError as error:
@@ -119,6 +121,8 @@ def _settings_of(manifest: Manifest, path: Path) -> Settings:
             f"{path} was built by ktok {manifest.versions.get('ktok')} with {listing(faults)}, which this release "
             "does not know, so it cannot encode as the build did. Upgrade ktok."
         )
+    if manifest.recipe.get("chat"):
+        raise UsageError(f"{path} holds conversations. Load {path / TOKENIZER}, and call its apply_chat_template.")
     pair = manifest.recipe.get("pair") or {}
     values: dict[str, Any] = manifest.recipe | {"pair": {"": pair} if isinstance(pair, str) else pair}
     return Settings(**{name: value for name, value in values.items() if name not in CHANGE_NO_ID})

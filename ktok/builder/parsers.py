@@ -139,6 +139,10 @@ def comma_list(value: Any) -> tuple[str, ...]:
     return names
 
 
+def tokens(value: Any) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(token for some in several(comma_list)(value) for token in some))
+
+
 def by_name(parse: Parser) -> Parser:
     """`VALUE`, `NAME=VALUE`, a list of those, or a table. A value without a name is under ""."""
     return lambda value: {name: parse(item) for name, item in _named_items(value)}

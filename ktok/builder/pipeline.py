@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ktok.analyzers import engine_named
 from ktok.analyzers.dictionary import parse_dictionary
 from ktok.builder.settings import DEFAULT_MAX_LENGTH, Settings
-from ktok.errors import BadFileError, KtokError
+from ktok.errors import BadFileError, KtokError, UsageError
+from ktok.format.manifest import Template
 from ktok.sources.chunks import ReadOptions
 from ktok.sources.fields import Fields
 from ktok.sources.mapping import MapFunction
@@ -14,12 +17,14 @@ from ktok.steps.analyze import Analyze, Analyzer
 from ktok.steps.base import Step
 from ktok.steps.clean import CompletePairs, Fingerprint, Join, Normalize, NoticeHtml, StripHtml
 from ktok.steps.cut import Cut
+from ktok.steps.labelling import LabelSpans, LocateAnswers, MarkLearned, NoteSpaces
 from ktok.steps.number_words import NumberWords
 from ktok.steps.pipeline import Pipeline
 from ktok.steps.read import Read
 from ktok.steps.store_text import StoreText
 from ktok.steps.tokenize import Tokenize
 from ktok.steps.tracing import TraceMorphemes
+from ktok.steps.words import JoinWords, SplitWords
 from ktok.tokenizing.types import TokenizerFacts
 
 
@@ -30,6 +35,7 @@ def pipeline_for(
     steps = [*_cleaning(settings), *_selecting(settings)]
     if settings.store_text and tokenizer:
         steps.append(StoreText())
+    steps += _before_tokens(settings, tokenizer)
     if settings.analyzer:
         steps.append(_analyze(settings, settings.analyzer, user_dict, settings.locates_tokens and bool(tokenizer)))
     if tokenizer is None:
@@ -37,7 +43,7 @@ def pipeline_for(
     steps.append(_tokenize(settings, tokenizer))
     if settings.analyzer and settings.locates_tokens:
         steps.append(TraceMorphemes(keeps_spelling=not settings.respells))
-    return Pipeline(_read(settings, maps), tuple(steps), _cut(settings, tokenizer))
+    return Pipeline(_read(settings, maps), (*steps, *_after_tokens(settings)), _cut(settings, tokenizer))
 
 
 def _cleaning(settings: Settings) -> Iterator[Step]:
@@ -73,9 +79,30 @@ def _selecting(settings: Settings) -> Iterator[Step]:
         yield Sketch(rows_for(settings.similarity))
 
 
+def _before_tokens(settings: Settings, tokenizer: TokenizerFacts | None) -> Iterator[Step]:
+    if settings.chat:
+        from ktok.steps.chat import RenderChat
+
+        if tokenizer is None or tokenizer.chat is None:
+            raise UsageError(
+                f"--chat needs a chat template, and {settings.tokenizer or 'the default tokenizer'} has none. Give the "
+                "folder or hub name of an instruction-tuned model, or put a chat_template.jinja into the folder."
+            )
+        yield RenderChat(tokenizer.chat)
+    elif settings.word_labels:
+        yield SplitWords()
+    elif settings.target:
+        yield NoteSpaces()
+
+
+def _after_tokens(settings: Settings) -> list[Step]:
+    steps = {"spans": LabelSpans(), "word_labels": JoinWords(), "answer": LocateAnswers(), "chat": MarkLearned()}
+    return [steps[settings.target]] if settings.target else []
+
+
 def _read(settings: Settings, maps: tuple[MapFunction, ...]) -> Read:
     fields = Fields(
-        texts=tuple(settings.text.items()) or Fields().texts,
+        texts=tuple(settings.texts.items()) or Fields().texts,
         id=settings.id,
         group=settings.group,
         kind=settings.kind,
@@ -87,6 +114,8 @@ def _read(settings: Settings, maps: tuple[MapFunction, ...]) -> Read:
         dates=settings.date,
         date_format=settings.date_format,
         reads_dates=bool(settings.date or settings.filing_list),
+        target=settings.target,
+        target_field=settings.spans or settings.word_labels or settings.answer,
     )
     records = (tuple(settings.records.split(".")), fields.named) if settings.records else None
     options = ReadOptions(settings.max_record_bytes, settings.section, settings.tables == "keep", records)
@@ -116,11 +145,14 @@ def _tokenize(settings: Settings, tokenizer: TokenizerFacts) -> Tokenize:
         keeps_inner_spaces=tokenizer.model_type == "WordLevel",
         ranks_cuts=settings.overflow == "sentence",
         locates_tokens=settings.locates_tokens,
+        numbers_words=settings.offsets,
     )
 
 
 def _cut(settings: Settings, tokenizer: TokenizerFacts) -> Cut:
     texts = {"": ""} | settings.template
+    if settings.chat:  # Its template has written all special tokens, and a later window would lack its prompt.
+        tokenizer = replace(tokenizer, templates={"": Template()})
     return Cut(
         max_lengths={"": DEFAULT_MAX_LENGTH} | settings.max_length,
         templates={name: tokenizer.templates[text] for name, text in texts.items() if text in tokenizer.templates},
@@ -128,7 +160,7 @@ def _cut(settings: Settings, tokenizer: TokenizerFacts) -> Cut:
             name: tokenizer.pair_templates[text] for name, text in texts.items() if text in tokenizer.pair_templates
         },
         paired=tuple(settings.pair),
-        overflow=settings.overflow,
+        overflow="truncate" if settings.chat else settings.overflow,
         overlap=settings.overlap,
         counts_doubles=settings.allow_special,
     )

@@ -173,6 +173,7 @@ class Plan:
             records=read.options.records,
             sheet=self._settings.sheet,
             has_map=bool(read.maps),
+            target_field=self._settings.spans or self._settings.word_labels,
             scratch=self._scratch,
         )
         place = Place(file.shown, file.name, file.collection, 1)

@@ -26,6 +26,7 @@ from ktok.version import __version__
 # So that a release from before these settings can still encode by a recipe that uses none of them.
 LEFT_OUT_UNLESS_SET: tuple[str, ...] = ("records", "sheet", "date", "date_format", "filing_list", "store_text")
 LEFT_OUT_UNLESS_SET += ("clean", "mask", "min_chars", "min_hangul", "near_dedup", "holdout")
+LEFT_OUT_UNLESS_SET += ("offsets", "spans", "word_labels", "answer", "chat", "add_tokens")
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Recipe:
                 del described[name]
         if not settings.build_vocab:
             described["tokenizer"] = identify(settings.tokenizer or DEFAULT_TOKENIZER)
-        found = versions(settings.analyzer, settings.store_text)
+        found = versions(settings.analyzer, settings.store_text, bool(settings.chat))
         return cls(settings, maps, **files, described=json.loads(json.dumps(described)), versions=found)
 
     @property
@@ -62,12 +63,13 @@ class Recipe:
         return next((os.path.dirname(function.path) for function in self.maps if function.path), os.getcwd())
 
 
-def versions(analyzer: str | None, stores_text: bool) -> dict[str, str]:
+def versions(analyzer: str | None, stores_text: bool, renders_chat: bool = False) -> dict[str, str]:
     # The encoder's digest tells apart two commits that have one version number.
     found = {"ktok": __version__, "encoder": code_digest("ktok.builder.pipeline")[:12]}
     found["unicode"] = unicodedata.unidata_version
     libraries = ["tokenizers", "transformers", "sentencepiece", *(engine_named(analyzer).libraries if analyzer else ())]
     libraries += ["deflate", "rapidfuzz"] if stores_text else []
+    libraries += ["jinja2"] if renders_chat else []
     for name, version in library_versions(*libraries):
         if version is None:
             raise KtokError(f"a build needs {name}. Install ktok with its dependencies.")

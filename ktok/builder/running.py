@@ -43,7 +43,7 @@ def run_pipeline(
         if settings.scheduler:
             from ktok.executors.cluster import ClusterExecutor
 
-            find_versions = partial(versions, settings.analyzer, settings.store_text)
+            find_versions = partial(versions, settings.analyzer, settings.store_text, bool(settings.chat))
             check = partial(_check_cluster_worker, find_versions, recipe.versions, cache, str(marker))
             cluster = ClusterExecutor(settings.scheduler, settings.watchdog, str(marker), check)
             encoders = stack.enter_context(closing(cluster))
@@ -74,7 +74,7 @@ def _encode_and_pack(recipe: Recipe, plan: Plan, staging: Staging, shards: Shard
     pipeline = pipeline_for(settings, tokenizer, recipe.maps, recipe.user_dict)
     assert pipeline.cut
     if list(settings.max_length) in ([], [""]) and list(settings.template) in ([], [""]):
-        for text_name in settings.text or [""]:
+        for text_name in settings.texts or [""]:
             pipeline.cut.shape(None, text_name)  # Refuse a window that cannot work before any encoding.
 
     packer = Packer(settings, tokenizer, pipeline.cut, companies, staging, shards)

@@ -10,10 +10,12 @@ from ktok.builder import parsers as p
 DEFAULT_TOKENIZER = "google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8"
 DEFAULT_MAX_LENGTH = 512
 HOLDOUT_SIMILARITY = 0.8  # Unless --near-dedup gives one.
+TARGET_SETTINGS = ("spans", "word_labels", "answer", "chat")
 
 EVERYDAY = "Everyday"
 FIELDS = "Fields"
 PASSAGES = "Passages"
+TARGETS = "Targets for each token, and chat"
 TOKENS = "Tokens and vocabulary"
 MORPHEMES = "Morphemes"
 FILINGS = "DART filings"
@@ -46,8 +48,8 @@ def _switch(section: str, help: str, **details: Any) -> Any:
     return _setting(False, section, p.switch, "", help, **details)
 
 
-def _field(help: str) -> Any:
-    return _setting(None, FIELDS, p.field_name, "FIELD", help)
+def _field(help: str, section: str = FIELDS) -> Any:
+    return _setting(None, section, p.field_name, "FIELD", help)
 
 
 def _running(default: Any, parse: p.Parser, metavar: str, help: str, section: str = RUNNING) -> Any:
@@ -84,7 +86,7 @@ class Settings:
         repeatable=True)
     label: str | None = _field("The class or number to predict.")
     classes: tuple[str, ...] = _setting(
-        (), FIELDS, p.comma_list, "A,B,C", "Class names in order. Default: those found, sorted.", needs="label")
+        (), FIELDS, p.comma_list, "A,B,C", "Class names in order. Default: those found, sorted.")
     keep: tuple[str, ...] = _setting(
         (), FIELDS, p.several(p.field_name), "FIELD", "Keep a field as a column.", repeatable=True)
     date: tuple[str, ...] = _setting(
@@ -97,8 +99,8 @@ class Settings:
     sheet: str | None = _setting(None, FIELDS, p.field_name, "NAME", "Read only this sheet of a workbook.")
 
     overflow: str = _choice(
-        "window", PASSAGES, ("window", "sentence", "truncate"),
-        "Cut a long text into full windows, at sentence ends, or keep only its start.")
+        "window", PASSAGES, ("window", "sentence", "stream", "truncate", "keep-end"),
+        "Cut a long text into windows, at sentence ends, or with one template for all; or keep its start or end.")
     overlap: int = _setting(0, PASSAGES, p.whole(0), "N", "Tokens that a window repeats from the one before.")
     merge: bool = _switch(PASSAGES, "Join a record's strings, so that they fill passages together.")
     template: dict[str, str] = _setting(
@@ -108,12 +110,22 @@ class Settings:
     store_text: bool = _switch(PASSAGES, "Keep the text too, compressed, so that a passage can be shown.")
     rows_per_shard: int | None = _setting(None, PASSAGES, p.whole(1), "N", "Default: about 64 MB of rows.")
 
+    offsets: bool = _switch(TARGETS, "Give batches offset_mapping and word_ids.")
+    spans: str | None = _field("A list of {start, end, label}, which become BIO labels.", TARGETS)
+    word_labels: str | None = _field("A label for each word, where the text is a list of words.", TARGETS)
+    answer: str | None = _field("SQuAD's {text, answer_start}, or a list of them.", TARGETS)
+    chat: dict[str, tuple[str, ...]] = _setting(
+        {}, TARGETS, p.by_name(p.comma_list), "[NAME=]FIELD[,FIELD]",
+        "Messages for the tokenizer's chat template. The assistant's become labels.", repeatable=True)
+
     build_vocab: bool = _switch(TOKENS, "Count a word-level vocabulary from the corpus.")
     min_count: int = _setting(1, TOKENS, p.whole(1), "N", "Leave out rarer words.", needs="build_vocab")
     vocab_size: int | None = _setting(
         None, TOKENS, p.whole(6), "N", "At most this many tokens, control ones included.", needs="build_vocab")
     vocab_from: str | None = _setting(
         None, TOKENS, p.field_name, "NAME", "Count only this collection.", needs="build_vocab")
+    add_tokens: tuple[str, ...] = _setting(
+        (), TOKENS, p.tokens, "A,B", "Add marker tokens, such as <subj>, to the vocabulary.", repeatable=True)
     normalize: str = _choice("nfc", TOKENS, ("nfc", "none"), "Unicode normalization of the text.")
     allow_special: bool = _switch(TOKENS, "Let control tokens typed in the text, such as [SEP], get their ids.")
 
@@ -168,7 +180,16 @@ class Settings:
     @property
     def locates_tokens(self) -> bool:
         """Whether the build must know where in its text each token lies."""
-        return self.store_text
+        return self.store_text or self.offsets or self.target not in (None, "word_labels")
+
+    @property
+    def target(self) -> str | None:
+        """The setting that gives tokens their targets."""
+        return next((name for name in TARGET_SETTINGS if getattr(self, name)), None)
+
+    @property
+    def texts(self) -> dict[str, tuple[str, ...]]:
+        return self.chat or self.text
 
     @property
     def similarity(self) -> float:

@@ -13,11 +13,12 @@ import numpy as np
 from ktok.batch import TextBlocks
 from ktok.builder.tasks import ChunkPart, LoadedPart, Surroundings
 from ktok.format.deltas import narrowed, totals_at
-from ktok.format.manifest import FileInfo
+from ktok.format.manifest import FileInfo, Template
 from ktok.format.publishing import write_file
 from ktok.format.strings import space_mask
 from ktok.format.tensors import Array, Tensor, offsets_of, serialize
 from ktok.steps.cut import Cut
+from ktok.steps.rows import segments_of
 from ktok.steps.store_text import BLOCK_BYTES, compress
 
 Block = tuple[bytes | memoryview, int]  # With its number of characters.
@@ -85,23 +86,12 @@ def _spaces(blocks: list[Block]) -> Array:
 
 def _stretches(part: LoadedPart) -> dict[str, tuple[Array, Array]]:
     """Each passage's text and its span there. Those of first segments are under "first_"."""
-    batch, _, passages = part
-    (steps, sizes), token_starts = batch.positions.columns(), offsets_of(batch.token_counts)
-
-    def of(texts: Array, skipped: Array | int, counts: Array) -> tuple[Array, Array]:
-        spans, filled = np.zeros((len(texts), 2), np.int64), counts > 0
-        firsts = (token_starts[texts] + skipped)[filled]
-        lasts = firsts + counts[filled] - 1
-        bases, starts, last_starts = totals_at(steps, np.stack([token_starts[texts][filled], firsts + 1, lasts + 1]))
-        spans[filled] = np.column_stack([starts - bases, last_starts - bases + sizes[lasts]])
-        return texts, np.maximum.accumulate(spans, axis=1)
-
-    found = {"": of(passages.text, passages.window_start, passages.window_size)}
-    if passages.first_size is not None:
-        first_segments = batch.texts.from_first_segments(np.arange(len(batch.texts)))[passages.text]
-        owners: Array = np.where(passages.first_size > 0, first_segments, passages.text)
-        found["first_"] = of(owners, 0, passages.first_size)
-    return found
+    segments, (steps, sizes) = segments_of(part.batch, part.passages, Template()), part.batch.positions.columns()
+    spans, filled = np.zeros((*segments.sizes.shape, 2), np.int64), segments.sizes > 0
+    firsts, lasts = segments.starts[filled], (segments.starts + segments.sizes - 1)[filled]
+    bases, starts, last_starts = totals_at(steps, np.stack([segments.text_starts[filled], firsts + 1, lasts + 1]))
+    spans[filled] = np.column_stack([starts, np.maximum(starts, last_starts + sizes[lasts])]) - bases[:, None]
+    return {prefix: (segments.texts[:, n], spans[:, n]) for prefix, n in (("", -1), ("first_", 0))[: spans.shape[1]]}
 
 
 def _whole_words(spans: Array, text_starts: Array, text_ends: Array, spaces: Array) -> Array:

@@ -1,6 +1,8 @@
 """`ktok show`, `ktok stats` and `ktok verify`."""
 
 import math
+from collections.abc import Callable, Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,8 @@ import ktok
 from ktok.cli.report import examples_text, statistics_text, summary_text
 from ktok.cli.terminal import say, say_json, shown
 from ktok.errors import UsageError, counted, listing
+
+PLAIN_INPUTS = ("input_ids", "attention_mask")
 
 dataset_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -50,7 +54,10 @@ def show(folder: Path, collection: str | None, examples: bool, as_json: bool, **
         say(f"{head}, {counted(len(passage['ids']), 'token')}\n{shown(columns)}")
         if "first_text" in passage:
             say(shown(passage["first_text"]))
-        say(f"{passage['text'] if 'span' in passage else shown(passage['text'])}\n")  # Real text keeps its lines.
+        if "marked" in passage:
+            say(shown(passage["marked"]) + ("" if "span" in passage else "\n"))
+        if "span" in passage or "marked" not in passage:
+            say(f"{passage['text'] if 'span' in passage else shown(passage['text'])}\n")  # Real text keeps its lines.
     if not passages:
         say("It has no passage.")
 
@@ -92,7 +99,7 @@ def _show_examples(data: "ktok.Dataset", as_json: bool) -> None:
 def _decoded(data: "ktok.Dataset", names: list[str], by: str, value: Any) -> list[dict[str, Any]]:
     from ktok.format.names import TOKENIZER
     from ktok.reader.dataset import files_of
-    from ktok.tokenizing.reference import decode
+    from ktok.tokenizing.reference import decoder
 
     found = {name: numbers for name in names if (numbers := _passages(data[name], by, value)) is not None}
     if not found:
@@ -103,11 +110,27 @@ def _decoded(data: "ktok.Dataset", names: list[str], by: str, value: Any) -> lis
         sizes = listing(f"{name} has {len(data[name]) if by == 'passage' else data[name].records:,}" for name in names)
         raise UsageError(f"there is no {by} {value}. {known.get(by, f'They count from 0, and {sizes}')}.")
     passages = [_describe(data, data[name], number) for name, numbers in found.items() for number in numbers]
-    if without_text := [passage for passage in passages if "text" not in passage]:
-        tokenizer = files_of(data).read(f"{TOKENIZER}/tokenizer.json")
-        for passage, text in zip(without_text, decode(tokenizer, [passage["ids"] for passage in without_text])):
-            passage["text"] = text
+    decode = decoder(files_of(data).read(f"{TOKENIZER}/tokenizer.json"))
+    for passage in passages:
+        passage.setdefault("text", decode(passage["ids"]))
+        if "labels" in passage:
+            passage["marked"] = "".join(_marked(passage, data, decode))
     return passages
+
+
+def _marked(passage: dict[str, Any], data: "ktok.Dataset", decode: Callable[[list[int]], str]) -> Iterator[str]:
+    """The decoded text, with brackets around what is learned or has a label."""
+    from ktok.reader.token_columns import IGNORED
+
+    def mark_of(label: int) -> str | None:
+        if label == IGNORED or data.manifest["recipe"].get("chat"):
+            return None if label == IGNORED else ""
+        name = data.classes[label] if data.classes else str(label)
+        return None if name == "O" else f"/{name}"
+
+    for mark, run in groupby(zip(passage["ids"], passage["labels"]), lambda token: mark_of(token[1])):
+        text = decode([id for id, _ in run])
+        yield text if mark is None else f"⟦{text}{mark}⟧"
 
 
 def _passages(collection: "ktok.Collection", by: str, value: Any) -> list[int] | None:
@@ -142,6 +165,7 @@ def _describe(data: "ktok.Dataset", collection: "ktok.Collection", passage: int)
         columns[TIME] = spelled(Period(columns[TIME], columns.pop(TIME_END)))
     found: dict[str, Any] = {"collection": collection.name, "passage": passage, "record": record, "columns": columns}
     found["ids"] = collection[passage].tolist()
+    found |= {name: rows[0].tolist() for name, rows in collection.batch([passage]).items() if name not in PLAIN_INPUTS}
     if info.text_files is not None:
         found |= {"first_text": collection.text(passage, first=True)} if info.holds_pairs else {}
         found |= {"text": collection.text(passage), "span": collection.span(passage)}

@@ -52,10 +52,20 @@ class CollectionInfo:
     shards: list[ShardInfo]
     dated: bool = False
     text_files: list[ShardInfo] | None = None  # A row there is a passage.
+    token_files: list[ShardInfo] | None = None  # Likewise.
+    token_columns: tuple[str, ...] = ()  # Of offsets, labels and learned.
 
     @property
     def holds_pairs(self) -> bool:
         return self.columns.get("pair_start") == ColumnInfo("int64", "passage")
+
+    @property
+    def holds_answers(self) -> bool:
+        return self.columns.get("start_position") == ColumnInfo("int64", "passage")
+
+    @property
+    def labels_tokens(self) -> bool:
+        return "labels" in self.token_columns or "learned" in self.token_columns
 
     @property
     def rows(self) -> int:
@@ -72,6 +82,11 @@ class CollectionReport:
     typed_controls: int = 0
     passed_through: int = 0
     doubled_specials: int = 0
+    spans_inside_tokens: int = 0
+    targets_lost: int = 0  # Spans, words and answers that have no token.
+    answers_cut: int = 0  # That no window holds whole.
+    conversations_cut: int = 0
+    nothing_to_learn: int = 0
     text_bytes: int = 0  # With --store-text.
     unknown_words: dict[str, int] = field(default_factory=dict)
 

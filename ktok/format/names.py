@@ -18,6 +18,7 @@ TIME, TIME_END = "time", "time_end"  # Columns: the first and the last second th
 # The reasons in dropped.jsonl.
 MAP, MIN_CHARS, MIN_HANGUL = "map", "min_chars", "min_hangul"
 DUPLICATE, NEAR_DUPLICATE, HOLDOUT = "duplicate", "near_duplicate", "holdout"
+ONE_WINDOW = ("truncate", "keep-end")  # The overflows that give a text a single passage.
 
 COLLECTION_NAME = re.compile(r"\w[\w.-]{0,59}")
 

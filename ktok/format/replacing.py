@@ -11,7 +11,7 @@ WAY_OUT = "Name another folder with -o, or move what is there."
 # What Finder, Explorer and NFS leave in a folder.
 _LITTER = re.compile(r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini|\.nfs[0-9a-f]+")
 _INNER_FILE = re.compile(
-    rf"[^/]+/(?:{INDEX}|{COLUMNS}|(?:shard|text)-\d+\.safetensors)"
+    rf"[^/]+/(?:{INDEX}|{COLUMNS}|(?:shard|text|tokens)-\d+\.safetensors)"
     rf"|{TOKENIZER}/(?:tokenizer(?:_config)?\.json|reference\.spm)"
 )
 

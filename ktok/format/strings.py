@@ -1,6 +1,6 @@
 """A column of strings: one UTF-8 buffer with offsets, decoded only where it is asked for."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Self, overload
 
@@ -97,3 +97,12 @@ def character_starts(data: Array) -> Array:
 def space_mask(text: str) -> Array:
     """For each character, whether it is white space."""
     return np.char.isspace(np.frombuffer(text.encode("utf-32-le"), "<U1"))
+
+
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of a JSON value with each string changed, keys too."""
+    if isinstance(value, dict):
+        return {map_strings(key, change): map_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

@@ -14,6 +14,7 @@ from ktok.format.tensors import Array
 from ktok.reader import text
 from ktok.reader.files import Files
 from ktok.reader.stored import StoredCollection
+from ktok.reader.token_columns import token_columns
 
 Numbers = Sequence[int] | Array
 
@@ -116,7 +117,7 @@ class Collection:
         return tensors[f"{name}/values"]
 
     def batch(self, passages: Numbers, width: int | None = None) -> dict[str, Array]:
-        """`input_ids` and `attention_mask`, as wide as the longest passage or as `width`."""
+        """`input_ids` and `attention_mask`, as wide as the longest passage or as `width`, and any token columns."""
         numbers = np.asarray(passages)
         if numbers.size and numbers.dtype.kind not in "iu":
             raise TypeError(f"passage numbers are integers, not {numbers.dtype}")
@@ -134,7 +135,12 @@ class Collection:
             row[: len(ids)] = ids
         # Copying rows is faster than comparing. Window n on `width` ones and as many zeros has `width - n` ones.
         masks = sliding_window_view(np.repeat(np.array([1, 0], np.int64), width), width)
-        return {"input_ids": input_ids, "attention_mask": masks[width - lengths]}
+        found, info = {"input_ids": input_ids, "attention_mask": masks[width - lengths]}, self._stored.info
+        if info.token_columns:
+            found |= token_columns(self._stored, numbers % max(len(self), 1), input_ids)
+        for name in ("start_position", "end_position") if info.holds_answers else ():
+            found[f"{name}s"] = self._stored.columns[f"{name}/values"][numbers]
+        return found
 
 
 def stored(collection: Collection) -> StoredCollection:

@@ -73,7 +73,7 @@ def _dates(collection: Collection) -> dict[str, str] | None:
 
 def _describe(collection: Collection, classes: list[str] | None) -> dict[str, Any]:
     lengths = collection.lengths
-    texts = np.asarray(collection.column("text_length"))[np.asarray(collection.column("window_start")) == 0]
+    texts = np.asarray(collection.column("text_length"))[stored(collection).starts_text(slice(None))]
     sizes = stored(collection).group_sizes()[np.unique(stored(collection).memberships()[1])]
     coverage = np.percentile(texts, [95, 99], method="inverted_cdf").tolist() if len(texts) else [0, 0]
     return {

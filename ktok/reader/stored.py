@@ -8,7 +8,7 @@ import numpy as np
 
 from ktok.errors import DatasetError, UsageError
 from ktok.format.manifest import CollectionInfo, ShardInfo
-from ktok.format.names import COLUMNS, INDEX, TIME
+from ktok.format.names import COLUMNS, INDEX, ONE_WINDOW, TIME
 from ktok.format.sealing import REBUILD
 from ktok.format.tensors import Array, offsets_of, ranges
 from ktok.reader.files import Files
@@ -75,6 +75,11 @@ class StoredCollection:
         if not self.info.dated:
             raise UsageError(f"{self.name} has no dates. Build it with --date FIELD, and filings with --filing-list.")
         return self.columns[f"{column}/values"]
+
+    def starts_text(self, passages: Array | slice) -> Array:
+        """Whether each is its text's first."""
+        starts = self.columns["window_start/values"][passages]
+        return (starts == 0) | (self.files.manifest.recipe.get("overflow") in ONE_WINDOW)
 
     def records_of(self, passages: Any) -> Any:
         return np.searchsorted(self.index["record_offsets"], passages, side="right") - 1

@@ -40,6 +40,13 @@ _COLLECTION_NOTES = {
     "dropped_characters": "characters that the tokenizer dropped with no unknown token: {:,}.",
     "typed_controls": "control tokens typed in the text, which stayed text: {:,}. --allow-special gives their ids.",
     "passed_through": "pieces of text that the analyzer cannot take or would lose, kept as they are: {:,}.",
+    "spans_inside_tokens": "spans that start or end inside a token, and so have all of it: {:,}.",
+    "conversations_cut": "conversations that were cut at --max-length: {:,}.",
+}
+_COLLECTION_WARNINGS = {
+    "targets_lost": "spans, words or answers with no token of their own, since they are blank or cleaned away: {:,}.",
+    "answers_cut": "answers that no window holds whole: {:,}. Raise --overlap or --max-length.",
+    "nothing_to_learn": "conversations left out, since they have no answer within --max-length: {:,}.",
 }
 
 
@@ -188,9 +195,24 @@ def _build_warnings(manifest: Manifest, coverage: Coverage | None) -> Iterator[s
         yield "No company has both news and filings. Name the field with --group, and match names with --companies."
 
 
+def _ends_inside_texts(collection: Collection, manifest: Manifest) -> int:
+    """An encoder's template, which starts with CLS, belongs around every window."""
+    info = stored(collection).info
+    is_for_encoder = info.holds_pairs or manifest.special_ids.get("cls") in info.template.prefix
+    if is_for_encoder or not info.template.suffix or manifest.recipe.get("overflow") == "stream":
+        return 0
+    return int(np.count_nonzero(~stored(collection).starts_text(slice(None))))
+
+
 def _collection_warnings(data: Dataset, manifest: Manifest) -> Iterator[str]:
     setting = manifest.recipe.get
     for name, info in manifest.collections.items():
+        yield from (f"{name}: {warning}" for warning in _messages(_COLLECTION_WARNINGS, manifest.report.of(name)))
+        if inside := _ends_inside_texts(data[name], manifest):
+            yield (
+                f"{name}: each window gets the template's end token, so {inside:,} of them stand inside a text. "
+                "For causal pretraining, use --overflow stream."
+            )
         labels = np.asarray(data[name].column("label") if info.labelled else [])
         if labels.dtype.kind == "f" and len(labels) and not (labels % 1).any():
             yield f"{name}: labels such as {labels[0]} are read as scores. If they are classes, list them in --classes."
@@ -209,7 +231,11 @@ def _collection_warnings(data: Dataset, manifest: Manifest) -> Iterator[str]:
                 "Save disk with --layout packed or a lower --max-length, or join strings with --merge."
             )
     lacks_special_tokens = any(not info.template.ids for info in manifest.collections.values())
-    if lacks_special_tokens and not setting("template") and (setting("pair") or not setting("build_vocab")):
+    if (
+        lacks_special_tokens
+        and not (setting("template") or setting("chat"))
+        and (setting("pair") or not setting("build_vocab"))
+    ):
         example = manifest.report.tokenizer.template_example
         such_as = f", as in --template '{example}'" if example.strip("$AB ") else "."
         yield f"This tokenizer adds no special tokens. If the model expects some, give a --template{such_as}"

@@ -7,7 +7,7 @@ import numpy as np
 
 from ktok.errors import DatasetError
 from ktok.format import sealing
-from ktok.format.names import COLUMNS, INDEX
+from ktok.format.names import COLUMNS, INDEX, MANIFEST
 from ktok.format.tensors import Array
 from ktok.reader import dataset
 from ktok.reader.collection import Collection, stored
@@ -50,20 +50,7 @@ def _invariants(data: dataset.Dataset, collection: Collection) -> Iterator[tuple
         fault = f"column {name} has the wrong length"
         yield f"{collection.name}/{COLUMNS}", fault, len(collection.column(name)) == wanted
 
-    if info.text_files is not None:
-        yield (
-            file,
-            "the text files have another number of passages",
-            sum(f.rows for f in info.text_files) == len(lengths),
-        )
-    for text_file in info.text_files or ():
-        tensors = dataset.files_of(data).build.map(text_file.file)
-        fits = len(tensors["spans"]) == len(tensors["text_starts"]) == text_file.rows
-        fits = (
-            fits
-            and (tensors["text_starts"] + tensors["spans"][:, 1].astype(np.int64)).max() <= tensors["block_starts"][-1]
-        )
-        yield text_file.file, "a passage lies outside its text", fits
+    yield from _side_invariants(data, collection)
 
     first_row = 0
     for shard in info.shards:
@@ -77,6 +64,25 @@ def _invariants(data: dataset.Dataset, collection: Collection) -> Iterator[tuple
         agree = np.array_equal(np.bincount(rows_used, lengths[start:end], count), tensors["lengths"])
         yield shard.file, "its row lengths differ from the index", agree
         first_row += count
+
+
+def _side_invariants(data: dataset.Dataset, collection: Collection) -> Iterator[tuple[str, str, object]]:
+    info, build = stored(collection).info, dataset.files_of(data).build
+    for files in (info.text_files, info.token_files):
+        fault = "the files beside the shards have another number of passages"
+        yield MANIFEST, fault, files is None or sum(file.rows for file in files) == len(collection)
+    for file in info.text_files or ():
+        tensors = build.map(file.file)
+        ends = tensors["spans"][:, 1].astype(np.int64)
+        fits = len(ends) == file.rows and (tensors["text_starts"] + ends).max() <= tensors["block_starts"][-1]
+        yield file.file, "a passage lies outside its text", fits
+    first = 0
+    for file in info.token_files or ():
+        tensors, lengths = build.map(file.file), collection.lengths[first : first + file.rows]
+        ends = tensors["places"].ravel() + np.diff(tensors["starts"]).astype(np.int64)
+        fits = len(tensors["places"]) == len(lengths) and np.all(lengths >= ends.reshape(len(lengths), -1).T)
+        yield file.file, "its columns are longer than their passages", fits
+        first += file.rows
 
 
 def _spans(offsets: Array, count: int, total: int) -> bool:

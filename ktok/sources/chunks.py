@@ -62,6 +62,7 @@ class SplitOptions:
     records: PathAndFields | None = None
     sheet: str | None = None
     has_map: bool = False
+    target_field: str | None = None  # Of spans or of the labels of words.
     scratch: Path | None = None  # For a copy of what must be read twice.
 
 

@@ -220,6 +220,8 @@ def _split_json(file: _OpenFile) -> Iterator[Chunk]:
 
 def _split_text(file: _OpenFile) -> Iterator[Chunk]:
     text = file.text(None)
+    if formats.named("conll").is_conll(text.head, suffix_of(file.name), file.options):
+        return formats.named("conll").split(text, file.options)
     is_table = suffix_of(file.name) in (".csv", ".tsv", ".xls") or formats.named("delimited").is_table(
         text.head, file.options
     )

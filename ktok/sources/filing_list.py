@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from ktok.batch import Batch, Coded, Dates
@@ -68,7 +67,7 @@ class FilingList:
             records,
             dates=Dates(first, last, is_from_receipt),
             groups=Coded.of(map(tuple, groups)),
-            kept={name: Coded(cells, np.arange(len(cells), dtype=np.int32)) for name, cells in kept.items()},
+            kept={name: Coded.each(cells) for name, cells in kept.items()},
         )
         return replace(batch, records=records)
 

@@ -13,7 +13,7 @@ from ktok.format.names import MANIFEST
 PACKED_SUFFIXES = (".gz", ".xz", ".zst", ".zstd", ".bz2", ".tgz")
 DATA_SUFFIXES = (
     *(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".arrow", ".feather"),
-    *(".xml", ".html", ".htm", ".zip", ".tar", ".tgz"),
+    *(".xml", ".html", ".htm", ".zip", ".tar", ".tgz", ".conll", ".conllu", ".iob", ".bio"),
 )
 # What `datasets` saves beside the rows.
 SPLITS_FILE, SAVED_DATASET_FILES = "dataset_dict.json", {"state.json", "dataset_info.json"}

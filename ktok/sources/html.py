@@ -2,6 +2,7 @@
 
 import re
 
+from ktok.cleaning.edits import Edit, edited
 from ktok.sources.markup import unescape
 
 # Only HTML's own names count, so that `<당기말>` and `<PF 사업>` stay.
@@ -18,7 +19,11 @@ HTML_SIGN = re.compile(rb"</(?:b|p|a|i|em|strong|span|div|td)>|<br ?/?>|&(?:quot
 
 
 def strip_html(text: str) -> str:
-    parts, kept_from, place, closings = [], 0, 0, dict(_CLOSINGS)
+    return unescape(edited(text, tags_in(text)))
+
+
+def tags_in(text: str) -> list[Edit]:
+    found, place, closings = [], 0, dict(_CLOSINGS)
     while tag := _HTML.search(text, place):
         place = tag.end()
         if hiding := (tag["hiding"] or "").casefold():
@@ -26,9 +31,8 @@ def strip_html(text: str) -> str:
                 closings.pop(hiding, None)  # It stays text. Searching again for each would take quadratic time.
                 continue
             place = closing.end()
-        parts += [text[kept_from : tag.start()], _separator(tag)]
-        kept_from = place
-    return unescape("".join([*parts, text[kept_from:]]))
+        found.append(Edit(tag.start(), place, _separator(tag)))
+    return found
 
 
 def _separator(tag: re.Match[str]) -> str:

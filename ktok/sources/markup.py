@@ -9,6 +9,7 @@ import html
 import re
 from html.entities import html5
 
+from ktok.cleaning.edits import Edit
 from ktok.sources.chunks import BadRecordError
 
 DEEPEST = 500
@@ -32,13 +33,18 @@ _ENTITY = re.compile(r"&(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]*);")
 
 def unescape(text: str) -> str:
     """Only whole, standard entities, and DART's line break."""
+    return _ENTITY.sub(_meaning, text)
 
-    def replace(match: re.Match[str]) -> str:
-        if match[1].startswith("#"):
-            return html.unescape(match[0])
-        return "\n" if match[1] == "cr" else html5.get(f"{match[1]};", match[0])
 
-    return _ENTITY.sub(replace, text)
+def entities_in(text: str) -> list[Edit]:
+    """What `unescape` does."""
+    return [Edit(*match.span(), meant) for match in _ENTITY.finditer(text) if (meant := _meaning(match)) != match[0]]
+
+
+def _meaning(entity: re.Match[str]) -> str:
+    if entity[1].startswith("#"):
+        return html.unescape(entity[0])
+    return "\n" if entity[1] == "cr" else html5.get(f"{entity[1]};", entity[0])
 
 
 def events(document: str, is_html: bool) -> list[Event]:

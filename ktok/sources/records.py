@@ -56,7 +56,7 @@ class BatchBuilder:
         has_labels = self._fields.label is not None and not self._holds_filings
         kept_names = [name for name in FILING_COLUMNS if any(name in record.kept for record in records)]
         kept_names += self._fields.keep
-        numbers = np.arange(len(records), dtype=np.int32)
+        numbers, target = np.arange(len(records), dtype=np.int32), self._fields.target
         return Batch(
             Records(
                 line=np.array(self._lines, np.int32),
@@ -64,8 +64,7 @@ class BatchBuilder:
                 kind=Coded.of(record.kind for record in records),
                 groups=Coded.of(record.groups for record in records),
                 label=Coded.of(record.label for record in records) if has_labels else None,
-                # A value for each record, since cells that Python calls equal, such as 1 and 1.0, are not.
-                kept={name: Coded([record.kept.get(name) for record in records], numbers) for name in kept_names},
+                kept={name: Coded.each([record.kept.get(name) for record in records]) for name in kept_names},
                 sibling=np.array(self._siblings, np.int32) if any(self._siblings) else None,
                 dates=dating.as_columns([record.date for record in records]) if self._fields.reads_dates else None,
             ),
@@ -76,9 +75,10 @@ class BatchBuilder:
                 section=Coded.of(text.section for text in texts) if self._holds_filings else None,
                 element=np.array([text.element for text in texts], np.int32) if self._fields.pairs else None,
                 kept={
-                    name: Coded([text.kept.get(name) for text in texts], np.arange(len(texts), dtype=np.int32))
-                    for name in self._picker.passage_columns
+                    name: Coded.each([text.kept.get(name) for text in texts]) for name in self._picker.passage_columns
                 },
+                marks=Coded.each([text.marks for text in texts]) if target not in (None, "chat") else None,
+                message=Coded.each([text.message for text in texts]) if target == "chat" else None,
             ),
             ("",) if self._holds_filings else tuple(name for name, _ in self._fields.texts),
             self._report,
@@ -104,6 +104,10 @@ class BatchBuilder:
 
     def _pick_filing(self, row: Row) -> Record:
         fields, values, texts = self._fields, row.values, []
+        if fields.target:
+            raise BadRecordError(
+                "a filing has no spans, words, answers or messages. Build it into a dataset of its own."
+            )
         if "" in fields.pairs:  # The sections are the second segments.
             named = [as_text(value) for name in fields.text_fields if (value := row.get(name)) is not MISSING]
             texts.append(Text(first_segment_of(0), encoded("\n".join(named or [as_text(values.get("report_name"))]))))

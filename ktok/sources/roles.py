@@ -73,11 +73,16 @@ def pick_label(row: Row, fields: Fields) -> str | None:
     if not (label := _single(name, value)):
         raise BadRecordError(f"the label {name} is empty. Fill it in, or remove the record.")
     spelled = unicodedata.normalize("NFC", as_text(value).strip())  # 4.0 is a score, and 4 a class.
-    if not classes or spelled in classes:
-        return spelled
+    return spelled if not classes or spelled in classes else among_classes(label, classes)
+
+
+def among_classes(label: str, classes: tuple[str, ...]) -> str:
+    """As --classes spells it, if there are any."""
+    if not classes or label in classes:
+        return label
     alike = [known for known in classes if known.casefold() == label.casefold()]
     if len(alike) != 1:
-        raise BadRecordError(f"the label {spelled!r} is none of {listing(classes)}. Add it to --classes.")
+        raise BadRecordError(f"the label {label!r} is none of {listing(classes)}. Add it to --classes.")
     return alike[0]
 
 

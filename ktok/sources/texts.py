@@ -1,14 +1,15 @@
 """Pick a row's texts and pairs, and refuse fields that would mix what belongs to several records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ktok.batch import Report, first_segment_of
+from ktok.batch import Mark, Report, first_segment_of
 from ktok.errors import KtokError
-from ktok.sources import roles
+from ktok.sources import roles, targets
 from ktok.sources.advice import as_typed
 from ktok.sources.chunks import BadRecordError
 from ktok.sources.fields import MISSING, Fields, Row
+from ktok.sources.messages import Message, pick_messages
 from ktok.sources.nesting import lists_of_objects, objects_at, shared_path
 
 
@@ -18,6 +19,8 @@ class Text(NamedTuple):
     section: str = ""
     element: int = 0
     kept: dict[str, roles.Cell] = {}  # noqa: RUF012
+    marks: Sequence[Mark] = ()
+    message: Message | None = None
 
 
 class SeveralRecordsError(KtokError):
@@ -57,6 +60,11 @@ class TextPicker:
 
     def pick(self, row: Row) -> tuple[list[Text], list[str]]:
         """Also gives the kept fields that went with them, and so are no part of the record."""
+        if self._fields.target == "chat":
+            return self._messages(row), []
+        if self._fields.target == "word_labels":
+            text, marks = targets.pick_words(row, self._fields)
+            return [Text(0, encoded(text), marks=marks)], []
         texts: list[Text] = []
         by_passage: list[str] = []
         for text_roles in self._roles:
@@ -70,7 +78,26 @@ class TextPicker:
         if self._dotted:
             self._check_lists(row, by_passage)
             self.passage_columns |= dict.fromkeys(by_passage)
-        return texts, by_passage
+        return self._with_marks(row, texts) if self._fields.target else texts, by_passage
+
+    def _messages(self, row: Row) -> list[Text]:
+        return [
+            Text(number, encoded(message.pop("content")), message=message)
+            for number, (_, names) in enumerate(self._fields.texts)
+            for message in pick_messages(row, names, self._fields)
+        ]
+
+    def _with_marks(self, row: Row, texts: list[Text]) -> list[Text]:
+        """Spans and answers lie in the one text, or in the second segment."""
+        firsts, seconds = [text for text in texts if text.field < 0], [text for text in texts if text.field >= 0]
+        if len(seconds) > 1:
+            raise BadRecordError(
+                f"{self._fields.target_field} counts the characters of one text, and the record has {len(seconds)}. "
+                "Name a field with a single string, or the records inside with --records."
+            )
+        pick = targets.pick_spans if self._fields.target == "spans" else targets.pick_answer
+        marks = pick(row, seconds[0].content.decode() if seconds else "", self._fields)
+        return firsts + [text._replace(marks=marks) for text in seconds]
 
     def kept(self, row: Row, name: str) -> roles.Cell:
         cell, counter = roles.pick_kept(row, name, self._fields)

@@ -9,7 +9,7 @@ from ktok.cleaning.news import SIGNS, find_boilerplate
 from ktok.format.strings import Strings
 from ktok.native.searching import MARK_HOLDERS
 from ktok.steps.base import Step, Workspace
-from ktok.steps.editing import with_edits
+from ktok.steps.editing import edits_by, with_edits
 
 
 class RemoveBoilerplate(Step, frozen=True):
@@ -20,7 +20,7 @@ class RemoveBoilerplate(Step, frozen=True):
         if mark_holders := workspace.kernel(MARK_HOLDERS):
             has_sign[:], signs = 0, Strings.of(SIGNS)
             mark_holders(content.data, content.offsets, signs.data, signs.offsets, has_sign)
-        edits = {n: found for n in np.flatnonzero(has_sign).tolist() if (found := find_boilerplate(content[n]))}
+        edits = edits_by(find_boilerplate, content, np.flatnonzero(has_sign).tolist())
         batch.report.count("cleaned_texts", len(edits))
         batch.report.count(
             "cleaned_characters", sum(e.end - e.start - len(e.replacement) for s in edits.values() for e in s)

@@ -3,6 +3,7 @@
 import io
 import re
 import unicodedata
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -10,10 +11,13 @@ import xxhash
 from msgspec.structs import replace
 
 from ktok.batch import Batch, first_segment_of
+from ktok.cleaning.edits import Edit
 from ktok.format.strings import Strings
 from ktok.native import utf8
-from ktok.sources.html import HTML_SIGN, strip_html
+from ktok.sources.html import HTML_SIGN, tags_in
+from ktok.sources.markup import entities_in
 from ktok.steps.base import Step, Workspace
+from ktok.steps.editing import edits_by, with_edits
 from ktok.steps.searching import count_matches
 
 HTML_SAMPLE = 100  # Texts of each chunk that are searched for HTML.
@@ -36,10 +40,15 @@ class StripHtml(Step, frozen=True):
     def apply(self, batch: Batch, workspace: Workspace) -> Batch:
         if batch.holds_filings:
             return batch
-        stripped = [strip_html(text) for text in batch.content]
-        batch.report.count("stripped_texts", sum(map(str.__ne__, stripped, batch.content)))
-        filled = np.flatnonzero([text != "" and not text.isspace() for text in stripped])
-        return replace(batch, texts=replace(batch.texts, content=Strings.of(stripped)).take(filled))
+        changed: set[int] = set()
+        for find in (tags_in, entities_in):
+            batch = with_edits(batch, edits := edits_by(find, batch.content, range(len(batch.texts))))
+            changed |= edits.keys()
+        batch.report.count("stripped_texts", len(changed))
+        if batch.texts.marks is not None or batch.texts.message is not None:  # Those must still be accounted for.
+            return batch
+        blank = [number for number in changed if not batch.content[number].strip()]
+        return replace(batch, texts=batch.texts.take(np.delete(np.arange(len(batch.texts)), blank))) if blank else batch
 
 
 class Normalize(Step, frozen=True):
@@ -60,8 +69,24 @@ class Normalize(Step, frozen=True):
         }
         if not changed:
             return batch
+        if batch.texts.marks is not None:
+            return with_edits(batch, edits_by(_compositions, content, changed))
         normals = Strings.of_encoded(list(changed.values()))
         return batch.with_texts(content=content.replaced(np.array(list(changed)), normals))
+
+
+def _compositions(text: str) -> list[Edit]:
+    """NFC, for each cluster of characters that it takes together."""
+    edits, start, nfc = [], 0, partial(unicodedata.normalize, "NFC")
+    for end in range(1, len(text) + 1):
+        following = text[end : end + 1]
+        if following and unicodedata.combining(unicodedata.normalize("NFD", following)[0]):
+            continue
+        cluster = text[start:end]
+        if nfc(cluster + following) == nfc(cluster) + nfc(following):
+            edits += [Edit(start, end, nfc(cluster))] if nfc(cluster) != cluster else []
+            start = end
+    return edits
 
 
 def _normalized(text: memoryview) -> bytes:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ktok.batch import Batch, Passages
 from ktok.errors import UsageError
 from ktok.format.manifest import Template
-from ktok.format.names import names_of
+from ktok.format.names import ONE_WINDOW, names_of
 from ktok.format.tensors import Array, offsets_of, ranges
 from ktok.native.sentences import CUT_WINDOWS, FULL, Windows, cut_windows
 from ktok.steps.base import Step, Workspace
@@ -63,47 +63,64 @@ class Cut(Step, frozen=True):
         texts, all_counts = batch.texts, batch.token_counts
         all_first_counts = texts.from_first_segments(all_counts)
         chosen = np.flatnonzero(~texts.is_first & (all_counts + all_first_counts > 0))
+        shapes = [self.shape(*collection) for collection in batch.collections]
+        if self.counts_doubles:
+            batch = batch.with_counts(doubled_specials=_doubled_specials(batch, shapes))
+        if texts.first_learned is not None:
+            batch, chosen = _conversations_to_learn_from(batch, texts.first_learned, shapes)
         counts, first_counts = all_counts[chosen], all_first_counts[chosen]
 
-        shapes = [self.shape(*collection) for collection in batch.collections]
         collections = batch.collection_of_texts()[chosen]
         rooms = np.array([shape.room for shape in shapes], np.int64)[collections]
         specials = np.array([len(shape.template.ids) for shape in shapes], np.int64)[collections]
         first_sizes = self._first_sizes(rooms, first_counts, counts) if self.paired else first_counts
+        text_lengths = counts + first_counts + specials
+        if self.overflow == "stream":
+            prefixes = np.array([len(shape.template.prefix) for shape in shapes], np.int64)[collections]
+            return replace(batch, passages=self._streamed(chosen, text_lengths, prefixes, counts, rooms + specials))
         owners, starts, sizes = self._windows(batch, chosen, rooms - first_sizes, workspace)
 
-        tokens_cut = np.zeros(len(texts), np.int64)
-        tokens_cut[chosen] = first_counts - first_sizes + (counts - sizes if self.overflow == "truncate" else 0)
+        tokens_cut = np.where(texts.is_first, 0, all_counts)  # All of a text that is left out.
+        tokens_cut[chosen] = first_counts - first_sizes + (counts - sizes if self.overflow in ONE_WINDOW else 0)
         passages = Passages(
             text=chosen[owners],
             window_start=starts,
             window_size=sizes,
             length=(sizes + (first_sizes + specials)[owners]).astype(np.int32),
-            text_length=(counts + first_counts + specials)[owners],
+            text_length=text_lengths[owners],
         )
-        if self.counts_doubles:
-            batch = batch.with_counts(doubled_specials=_doubled_specials(batch, shapes))
         if self.paired:
-            in_first_type = np.array([len(t.prefix) + t.middle_of_first_type for _, t, _ in shapes], np.int64)[
-                collections
-            ]
+            in_first_type = np.array([len(t.prefix) + t.middle_of_first_type for _, t, _ in shapes], np.int64)
             passages = replace(
-                passages, first_size=first_sizes[owners], pair_start=(first_sizes + in_first_type)[owners]
+                passages,
+                first_size=first_sizes[owners],
+                first_start=((first_counts - first_sizes) * (self.overflow == "keep-end"))[owners],
+                pair_start=(first_sizes + in_first_type[collections])[owners],
             )
-        return replace(batch.with_counts(tokens_cut=tokens_cut), passages=passages)
+        batch = replace(batch.with_counts(tokens_cut=tokens_cut), passages=passages)
+        return batch if texts.answer_start is None else _with_answers(batch, shapes)
+
+    def _streamed(self, texts: Array, lengths: Array, prefixes: Array, counts: Array, widths: Array) -> Passages:
+        """Windows on texts that have their special tokens around them already, and so are of these lengths."""
+        owners, starts, sizes = _full_windows(lengths, widths, self.overlap)
+        starts = starts - prefixes[owners]
+        firsts, ends = starts.clip(0, counts[owners]), (starts + sizes).clip(0, counts[owners])
+        passages = Passages(texts[owners], firsts, ends - firsts, sizes.astype(np.int32), lengths[owners])
+        return replace(passages, suffix_start=(starts - counts[owners]).clip(0))
 
     def _first_sizes(self, rooms: Array, firsts: Array, seconds: Array) -> Array:
         """A first segment gets what the second leaves, and at least half of the room."""
         halves = rooms // 2
-        if self.overflow == "truncate":
+        if self.overflow in ONE_WINDOW:
             # Of an odd room, the library's `longest_first` gives the spare token to the longer segment.
             halves = np.where(firsts > seconds, rooms - halves, halves)
         return np.minimum(firsts, np.maximum(halves, rooms - seconds))
 
     def _windows(self, batch: Batch, chosen: Array, rooms: Array, workspace: Workspace) -> Windows:
         counts = batch.token_counts[chosen]
-        if self.overflow == "truncate":
-            return Windows(np.arange(len(counts)), np.zeros_like(counts), np.minimum(counts, rooms))
+        if self.overflow in ONE_WINDOW:
+            sizes = np.minimum(counts, rooms)
+            return Windows(np.arange(len(counts)), (counts - sizes) * (self.overflow == "keep-end"), sizes)
         if self.overflow == "window":
             return _full_windows(counts, rooms, self.overlap)
         assert batch.tokens is not None and batch.tokens.cut_rank is not None
@@ -114,6 +131,28 @@ class Cut(Step, frozen=True):
             found, most = np.empty((3, most), np.int64), 2 * most
             total = cut(ranks, firsts, counts, rooms, self.overlap, Windows(*found))
         return Windows(*found[:, :total])
+
+
+def _conversations_to_learn_from(batch: Batch, first_learned: Array, shapes: list[Shape]) -> tuple[Batch, Array]:
+    """Those that still have a learned token when they are cut."""
+    rooms = np.array([shape.room for shape in shapes], np.int64)[batch.collection_of_texts()]
+    learns = first_learned < np.minimum(batch.token_counts, rooms)
+    batch = batch.with_counts(conversations_cut=learns & (batch.token_counts > rooms), nothing_to_learn=~learns)
+    return batch, np.flatnonzero(learns)
+
+
+def _with_answers(batch: Batch, shapes: list[Shape]) -> Batch:
+    """Positions are 0 in a window that lacks any of the answer."""
+    texts, passages = batch.texts, batch.passages
+    assert passages is not None and texts.answer_start is not None and texts.answer_size is not None
+    starts, sizes = texts.answer_start[passages.text] - passages.window_start, texts.answer_size[passages.text]
+    is_whole = (sizes > 0) & (starts >= 0) & (starts + sizes <= passages.window_size)
+    suffixes = np.array([len(shape.template.suffix) for shape in shapes], np.int64)[batch.collection_of_texts()]
+    starts = starts + passages.length - suffixes[passages.text] - passages.window_size
+    is_cut = texts.answer_size > 0
+    is_cut[passages.text[is_whole]] = False
+    passages = replace(passages, start_position=starts * is_whole, end_position=(starts + sizes - 1) * is_whole)
+    return replace(batch.with_counts(answers_cut=is_cut), passages=passages)
 
 
 def _doubled_specials(batch: Batch, shapes: list[Shape]) -> Array:

@@ -1,5 +1,6 @@
 """The step of --mask. It covers all text that goes on from a batch: kept fields, titles and the report too."""
 
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -8,10 +9,10 @@ from msgspec.structs import replace
 from ktok.batch import EXAMPLES_KEPT, Batch, Coded
 from ktok.cleaning.edits import Edit, edited
 from ktok.cleaning.personal import FEWEST_DIGITS, LONGEST_GAP, WORDS, find_personal, masked, masked_message
-from ktok.format.strings import Strings
+from ktok.format.strings import Strings, map_strings
 from ktok.sources.html import strip_html
 from ktok.steps.base import Step, Workspace
-from ktok.steps.editing import with_edits
+from ktok.steps.editing import edits_by, with_edits
 
 KEYS_SAMPLED = 100  # Of each chunk.
 AROUND_EXAMPLE = 25  # Characters on each side.
@@ -37,17 +38,19 @@ class Mask(Step, frozen=True):
         keys = [key for keys in records.groups.values for key in keys] + (records.label.values if records.label else [])
         report.count("personal_keys", len(self._edits(Strings.of(records.id[:KEYS_SAMPLED] + keys[:KEYS_SAMPLED]))))
         batch = replace(batch, records=replace(records, kept=self._columns(records.kept)))
-        section = batch.texts.section and self._cells(batch.texts.section)
-        return with_edits(batch.with_texts(kept=self._columns(batch.texts.kept), section=section), edits)
+        section, message = (column and self._cells(column) for column in (batch.texts.section, batch.texts.message))
+        return with_edits(
+            batch.with_texts(kept=self._columns(batch.texts.kept), section=section, message=message), edits
+        )
 
     def _edits(self, texts: Strings) -> dict[int, list[Edit]]:
-        return {number: found for number in _suspects(texts) if (found := find_personal(texts[number], self.kinds))}
+        return edits_by(partial(find_personal, kinds=self.kinds), texts, _suspects(texts))
 
     def _columns(self, columns: dict[str, Coded]) -> dict[str, Coded]:
         return {name: self._cells(column) for name, column in columns.items()}
 
     def _cells(self, column: Coded) -> Coded:
-        return Coded([self._cell(cell) if isinstance(cell, str) else cell for cell in column.values], column.codes)
+        return Coded(map_strings(column.values, self._cell), column.codes)
 
     def _cell(self, cell: str) -> str:
         """A cell keeps its HTML, unless tags or entities hide something in it."""

@@ -34,7 +34,7 @@ class NumberWords(Step, frozen=True):
     def apply(self, batch: Batch, workspace: Workspace) -> Batch:
         key = key_on(self, batch.content)
         found = workspace.result(TOKENS, key, NumberedWords, partial(self._number, batch.content, workspace))
-        return replace(with_tokens(batch, found, key), vocabulary=found.vocabulary)
+        return replace(with_tokens(batch, found, key).with_texts(marks=None), vocabulary=found.vocabulary)
 
     def _number(self, texts: Strings, workspace: Workspace) -> NumberedWords:
         code = workspace.kernels(words.FIND_WORDS, *distinct.KERNELS)

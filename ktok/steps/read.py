@@ -25,7 +25,7 @@ class Read(Work, frozen=True):
 
     def apply(self, dialect: Dialect, data: bytes, reads_kinds: bool, workspace: Workspace) -> Batch:
         batch = None
-        is_plain = dialect == JSON_LINES and not self.maps and not self.options.records
+        is_plain = dialect == JSON_LINES and not (self.maps or self.options.records or self.fields.target)
         if is_plain and (code := workspace.kernels(*scanning.KERNELS)):
             batch = scanning.scan_jsonl(data, self.fields, reads_kinds, self.options.max_record_bytes, code)
         workspace.paths["read"] = LIBRARY if batch is None else KERNEL

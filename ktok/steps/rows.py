@@ -1,11 +1,36 @@
 """Write passages' ids, with their special tokens, into an array."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ktok.batch import Batch, Passages
 from ktok.format.manifest import Template
 from ktok.format.tensors import Array, offsets_of, ranges
 from ktok.native.kernel import MachineCode
+
+
+class Segments(NamedTuple):
+    """The windows of passages: a row for each, with a column for its first segment if it has one, and its second."""
+
+    texts: Array
+    text_starts: Array  # This and the next count all the batch's tokens.
+    starts: Array
+    sizes: Array
+    places: Array  # In the passage.
+
+
+def segments_of(batch: Batch, passages: Passages, template: Template) -> Segments:
+    has_prefix = passages.suffix_start is None or passages.window_start == 0
+    places = np.zeros(len(passages), np.int64) + has_prefix * len(template.prefix)
+    columns = [(passages.text, passages.window_start, passages.window_size, places)]
+    if passages.first_size is not None and passages.first_start is not None:
+        firsts = batch.texts.from_first_segments(np.arange(len(batch.texts)))[passages.text]
+        first = np.where(passages.first_size > 0, firsts, passages.text), passages.first_start, passages.first_size
+        columns = [(*first, places), (*columns[0][:3], places + passages.first_size + len(template.middle))]
+    texts, skipped, sizes, places = (np.column_stack(parts) for parts in zip(*columns))
+    text_starts = offsets_of(batch.token_counts)[texts]
+    return Segments(texts, text_starts, text_starts + skipped, sizes, places)
 
 
 class PassageWriter:
@@ -21,12 +46,25 @@ class PassageWriter:
 
     def write(self, passages: Passages, target: Array, places: Array) -> None:
         """Each is `prefix A suffix`, or `prefix A middle B suffix` where A is a first segment."""
+        if passages.suffix_start is not None:
+            self._write_stream(passages, passages.suffix_start, target, places)
+            return
         places = _put(self._template.prefix, target, places)
         if passages.first_size is not None:
-            starts = self._first_segment_starts[passages.text]
+            starts = self._first_segment_starts[passages.text] + passages.first_start
             places = _put(self._template.middle, target, self._copy(starts, passages.first_size, target, places))
         starts = self._text_starts[passages.text] + passages.window_start
         _put(self._template.suffix, target, self._copy(starts, passages.window_size, target, places))
+
+    def _write_stream(self, passages: Passages, suffix_starts: Array, target: Array, places: Array) -> None:
+        """Only a text's first window has the prefix, and the suffix fills what its last ones have left."""
+        is_first, ends = passages.window_start == 0, places + passages.length
+        _put(self._template.prefix, target, places[is_first])
+        starts = self._text_starts[passages.text] + passages.window_start
+        places = self._copy(starts, passages.window_size, target, places + is_first * len(self._template.prefix))
+        target[ranges(places, ends - places)] = np.array(self._template.suffix, np.int64)[
+            ranges(suffix_starts, ends - places)
+        ]
 
     def _copy(self, starts: Array, sizes: Array, target: Array, places: Array) -> Array:
         if self._copy_ranges is None:

@@ -63,6 +63,7 @@ class Tokenize(Step, frozen=True):
     keeps_inner_spaces: bool  # Of morphemes, as a word-level vocabulary needs.
     ranks_cuts: bool  # For --overflow sentence.
     locates_tokens: bool
+    numbers_words: bool
 
     @property
     def libraries(self) -> tuple[str, ...]:
@@ -94,7 +95,7 @@ class Tokenize(Step, frozen=True):
         encoder = encoders.fastest(workspace.kernel_store, workspace.may_compile)
         workspace.paths["tokenize"] = KERNEL if isinstance(encoder, KernelEncoder) else LIBRARY
         texts, shortened_at = self._on_one_line(content) if self.of_morphemes else (content, np.empty(0, np.int64))
-        encoding = encoder.encode(texts, with_spans)
+        encoding = encoder.encode(texts, with_spans, self.numbers_words)
         ranks = positions = None
         if (spans := encoding.spans) is not None:
             if len(shortened_at):
@@ -109,7 +110,7 @@ class Tokenize(Step, frozen=True):
             "typed_controls": self._count_controls(texts),
         }
         return TokenizedTexts(
-            Tokens(encoding.ids.astype(self.id_type, copy=False), ranks, positions),
+            Tokens(encoding.ids.astype(self.id_type, copy=False), ranks, positions, encoding.word_steps),
             encoding.counts,
             {name: column for name, column in counts.items() if column.any()},
             _unknown_words(texts, encoding, workspace),

@@ -35,8 +35,8 @@ class TraceMorphemes(Step, frozen=True):
     def apply(self, batch: Batch, workspace: Workspace) -> Batch:
         assert batch.morphemes is not None
         counts, written, origins = batch.morphemes
-        starts, ends = _through_all_texts(batch.positions, batch.token_counts)
-        written_starts, written_ends = _through_all_texts(written, counts)
+        starts, ends = through_all_texts(batch.positions, batch.token_counts)
+        written_starts, written_ends = through_all_texts(written, counts)
         origin_starts, origin_ends = origins.bounds(counts)
         # A space goes with the morpheme after it.
         firsts = np.searchsorted(written_ends, starts, side="right")
@@ -50,7 +50,7 @@ class TraceMorphemes(Step, frozen=True):
         return replace(batch, traced_positions=Positions.of(new_starts, new_ends, batch.token_counts), morphemes=None)
 
 
-def _through_all_texts(positions: Positions, counts: Array) -> tuple[Array, Array]:
+def through_all_texts(positions: Positions, counts: Array) -> tuple[Array, Array]:
     """With the text's number in the high bits, so that they rise from text to text."""
     starts, ends = positions.bounds(counts)
     texts = (np.arange(len(counts)) << PLACE_BITS).repeat(counts)

@@ -35,6 +35,7 @@ class TokenizerRequest(NamedTuple):
     templates: list[str]
     has_pairs: bool | None  # None if only some collections have.
     allow_special: bool
+    added_tokens: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -71,6 +72,7 @@ def load_tokenizer(cache: Cache, request: TokenizerRequest) -> CachedTokenizer:
         source = loading.load(request.name, request.identity)
     else:
         source = vocabulary.word_tokenizer(request.words, request.of_morphemes)
+    source.add_tokens(request.added_tokens)
     facts, definition, files = resolving.resolve(source, request.templates, request.has_pairs, request.allow_special)
     cache.put(TOKENIZERS, key_of(facts.digest), [msgspec.msgpack.encode(definition)])
     cache.put(TOKENIZERS, request.key, [msgspec.msgpack.encode(found := CachedTokenizer(facts, files))])

@@ -24,23 +24,25 @@ class KernelEncoder:
         self._scratch = new_scratch()
         self._memo = new_memo()
 
-    def encode(self, texts: Strings, with_spans: bool = False) -> Encoding:
+    def encode(self, texts: Strings, with_spans: bool = False, with_words: bool = False) -> Encoding:
+        """`with_words` needs `with_spans`."""
         room, written = len(texts.data) // BYTES_PER_ID + 1, FULL
         tables = self._tables
         if with_spans and tables.splits_after_break:  # A dropped character moves offsets up to its word's end.
             tables = tables._replace(line_break=SPACE, splits_after_break=0)
         while written == FULL:
-            out, room = _new_output(len(texts), room, with_spans), 2 * room
+            out, room = _new_output(len(texts), room, with_spans, with_words), 2 * room
             written = self._code(tables, texts.data, texts.offsets, self._scratch, self._memo, out)
         unknowns, deferred = out.unknowns[: out.totals[UNKNOWNS]], out.deferred[: out.totals[DEFERRED]]
         spans = out.spans[:written] if with_spans else None
         found = Encoding(out.ids[:written], out.counts, out.dropped, unknowns[:, TEXT], unknowns[:, [FROM, TO]], spans)
+        found = found._replace(word_steps=out.words[:written].view(np.int8) if with_words else None)
         return self._completed(found, texts, deferred) if len(deferred) else found
 
     def _completed(self, found: Encoding, texts: Strings, deferred: Array) -> Encoding:
         stretches = Strings.cut_from(texts.data, deferred[:, FROM], deferred[:, TO])
         try:
-            rest = self._reference().encode(stretches, found.spans is not None)
+            rest = self._reference().encode(stretches, found.spans is not None, found.word_steps is not None)
         except TextTooLongError as error:
             raise TextTooLongError(int(deferred[error.number, TEXT]), error.size) from None
         owners, places = deferred[:, TEXT], deferred[:, PLACE].repeat(rest.counts)
@@ -53,6 +55,8 @@ class KernelEncoder:
             # As one number for each span, since numpy would index every row of a table.
             spans = np.insert(spans.view(np.uint64), places, others.view(np.uint64).ravel()).view(np.uint32)
             spans = spans.reshape(-1, 2)
+        if (steps := found.word_steps) is not None and rest.word_steps is not None:
+            found = found._replace(word_steps=np.insert(steps.astype(rest.word_steps.dtype), places, rest.word_steps))
         return found._replace(
             ids=np.insert(found.ids, places, rest.ids),
             unknown_texts=np.append(found.unknown_texts, owners[rest.unknown_texts]),
@@ -61,10 +65,11 @@ class KernelEncoder:
         )
 
 
-def _new_output(texts: int, room: int, with_spans: bool) -> Output:
+def _new_output(texts: int, room: int, with_spans: bool, with_words: bool) -> Output:
     return Output(
         ids=np.empty(room, np.int32),
         spans=np.empty((room if with_spans else 0, 2), np.uint32),
+        words=np.empty(room if with_words else 0, np.uint8),
         counts=np.empty(texts, np.int64),
         dropped=np.empty(texts, np.int32),
         unknowns=np.empty((room // IDS_PER_NOTE, 4), np.int64),

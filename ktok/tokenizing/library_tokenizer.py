@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from tokenizers import Tokenizer, processors
+from tokenizers import AddedToken, Tokenizer, processors
 
+from ktok.errors import UsageError, listing
 from ktok.tokenizing.preprocessing import Preprocessing
 
 # A file with no config does not say which tokens are its controls, so they are known by their names.
@@ -49,6 +50,17 @@ class LibraryTokenizer:
             sep, cls = ((t, self.backend.token_to_id(t)) for t in (self.controls["sep"], self.controls["cls"]))
             self.backend.post_processor = processors.BertProcessing(sep, cls)
         return self
+
+    def add_tokens(self, tokens: tuple[str, ...]) -> None:
+        """They match wherever they are typed, as they are spelled."""
+        before = self.backend.get_vocab_size()
+        self.backend.add_tokens([AddedToken(token, normalized=False) for token in tokens])
+        if controls := set(tokens) & set(self.control_tokens):
+            raise UsageError(
+                f"--add-tokens: {listing(sorted(controls))} is a control token. Use --allow-special for it."
+            )
+        if (size := self.backend.get_vocab_size()) > before:
+            self.notes.append(f"The vocabulary grew to {size:,}. Call model.resize_token_embeddings(data.vocab_size).")
 
     @property
     def control_tokens(self) -> list[str]:

@@ -3,12 +3,14 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property, partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ktok.format.deltas import differences
 from ktok.format.strings import Strings, character_starts
 from ktok.format.tensors import Array
 from ktok.tokenizing.types import Definition, Encoding, TextTooLongError
@@ -26,6 +28,7 @@ class _TextTokens(NamedTuple):
     ids: list[int]
     spans: list[Span]  # Empty unless they were asked for.
     unknown_spans: list[Span]
+    word_ids: list[int]  # Likewise.
 
 
 class Reference(ABC):
@@ -34,13 +37,15 @@ class Reference(ABC):
         self.longest_text: int | None = None  # In bytes.
         self._is_lost = cache(lambda character: self.loses(character, self.image(character)))
 
-    def encode(self, texts: Strings, with_spans: bool = False) -> Encoding:
+    def encode(self, texts: Strings, with_spans: bool = False, with_words: bool = False) -> Encoding:
         if self.longest_text and texts.sizes.max(initial=0) > self.longest_text:
             number = int(np.argmax(texts.sizes > self.longest_text))
             raise TextTooLongError(number, int(texts.sizes[number]))
         ids, spans, counts, dropped, unknown_spans, unknown_counts = [], [], [], [], [], []
+        word_ids = [np.empty(0, np.int32)]
         for batch in _batches(texts):
-            tokens = list(self._encode(batch, with_spans))
+            tokens = list(self._encode(batch, with_spans, with_words))
+            word_ids.append(np.array([word for text in tokens for word in text.word_ids], np.int32))
             ids.append(np.array([id for text in tokens for id in text.ids], np.int32))
             spans.append(np.array([span for text in tokens for span in text.spans], np.int64).reshape(-1, 2))
             counts += [len(text.ids) for text in tokens]
@@ -56,6 +61,7 @@ class Reference(ABC):
             unknown_texts,
             _in_bytes(texts, unknown_texts, [np.array(unknown_spans, np.int64).reshape(-1, 2)]),
             _in_bytes(texts, numbers.repeat(counts), spans).astype(np.uint32) if with_spans else None,
+            differences(np.concatenate(word_ids) + 1, np.array(counts, np.int64)) if with_words else None,
         )
 
     @property
@@ -66,7 +72,7 @@ class Reference(ABC):
     def normalize(self, text: str) -> str: ...
 
     @abstractmethod
-    def _encode(self, texts: list[str], with_spans: bool) -> Iterator[_TextTokens]: ...
+    def _encode(self, texts: list[str], with_spans: bool, with_words: bool) -> Iterator[_TextTokens]: ...
 
     @property
     @abstractmethod
@@ -111,13 +117,14 @@ class TokenizersReference(Reference):
     def vocab_size(self) -> int:
         return self.backend.get_vocab_size()
 
-    def _encode(self, texts: list[str], with_spans: bool) -> Iterator[_TextTokens]:
+    def _encode(self, texts: list[str], with_spans: bool, with_words: bool) -> Iterator[_TextTokens]:
         unknown_id = self.definition.unknown_id
         encode = self.backend.encode_batch if with_spans or unknown_id is not None else self.backend.encode_batch_fast
         for encoding in encode(texts, add_special_tokens=False):
             ids = encoding.ids
             places = [place for place, token in enumerate(ids) if token == unknown_id] if unknown_id in ids else []
-            yield _TextTokens(ids, encoding.offsets if with_spans else [], list(map(encoding.token_to_chars, places)))
+            spans, word_ids = encoding.offsets if with_spans else [], encoding.word_ids if with_words else []
+            yield _TextTokens(ids, spans, list(map(encoding.token_to_chars, places)), word_ids)
 
     @cached_property
     def _added_tokens(self) -> re.Pattern[str]:
@@ -149,11 +156,13 @@ class SentencePieceReference(Reference):
     def vocab_size(self) -> int:
         return self.processor.vocab_size()
 
-    def _encode(self, texts: list[str], with_spans: bool) -> Iterator[_TextTokens]:
+    def _encode(self, texts: list[str], with_spans: bool, with_words: bool) -> Iterator[_TextTokens]:
         controls, unknown_id = self.definition.matched_tokens, self.definition.unknown_id
         for text in texts:
-            ids, spans, position = [], [], 0
+            ids: list[int] = []
+            spans, position, part_starts = [], 0, set()
             for part in filter(None, self._added_tokens.split(text)):
+                part_starts.add(len(ids))
                 if part in controls:
                     ids.append(controls[part])
                     spans.append((position, position + len(part)))
@@ -163,7 +172,14 @@ class SentencePieceReference(Reference):
                     spans += [(position + start, position + end) for start, end in part_spans]
                 position += len(part)
             unknown_spans = [span for token, span in zip(ids, spans) if token == unknown_id]
-            yield _TextTokens(ids, spans if with_spans else [], unknown_spans)
+            yield _TextTokens(
+                ids, spans if with_spans else [], unknown_spans, self._word_ids(ids, part_starts) if with_words else []
+            )
+
+    def _word_ids(self, ids: list[int], part_starts: set[int]) -> list[int]:
+        """SentencePiece has none. As in its conversion, a word starts at each space mark, and at an added token."""
+        starts = (n in part_starts or self.processor.id_to_piece(id).startswith("▁") for n, id in enumerate(ids))
+        return list(accumulate(starts, initial=-1))[1:]
 
     def _encode_part(self, text: str) -> tuple[list[int], list[Span]]:
         preprocessing = self.definition.preprocessing
@@ -181,10 +197,10 @@ def reference_for(definition: Definition) -> Reference:
     return (SentencePieceReference if definition.is_sentencepiece else TokenizersReference)(definition)
 
 
-def decode(tokenizer_json: bytes, passages: Iterable[list[int]]) -> list[str]:
+def decoder(tokenizer_json: bytes) -> Callable[[list[int]], str]:
     from tokenizers import Tokenizer
 
-    return Tokenizer.from_buffer(tokenizer_json).decode_batch(list(passages), skip_special_tokens=False)
+    return partial(Tokenizer.from_buffer(tokenizer_json).decode, skip_special_tokens=False)
 
 
 def matching_characters(pattern: str, characters: str) -> str:

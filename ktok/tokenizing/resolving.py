@@ -10,7 +10,8 @@ from ktok.format.manifest import Template, TokenizerReport
 from ktok.tokenizing import templates
 from ktok.tokenizing.library_tokenizer import PREPROCESSING_KEY, SENTENCEPIECE_REFERENCE, LibraryTokenizer
 from ktok.tokenizing.tables.building import likely_kernel
-from ktok.tokenizing.types import Definition, TokenizerFacts
+from ktok.tokenizing.trimming import trimming_of
+from ktok.tokenizing.types import ChatTemplate, Definition, TokenizerFacts, hidden_name
 
 
 def resolve(
@@ -24,6 +25,7 @@ def resolve(
     singles, pairs = _templates(tokenizer, template_texts, has_pairs)
     document = json.loads(backend.to_str())
     report = _report(tokenizer, document["model"], bool(has_pairs))
+    trimming = trimming_of(document["post_processor"], backend.get_vocab())
     definition = _define(tokenizer, document, allow_special)
     if len(template_texts) == 1 and template_texts[0]:
         [template] = (singles | pairs).values()
@@ -39,8 +41,28 @@ def resolve(
         pair_templates=pairs,
         notes=tokenizer.notes,
         report=report,
+        chat=_chat_template(tokenizer, allow_special),
+        trimming=trimming,
     )
     return facts, definition, _saved_files(tokenizer)
+
+
+def _chat_template(tokenizer: LibraryTokenizer, allow_special: bool) -> ChatTemplate | None:
+    source = tokenizer.settings.get("chat_template")
+    if isinstance(source, list):
+        source = next((item["template"] for item in source if item["name"] == "default"), None)
+    if not source or tokenizer.sentencepiece:
+        return None
+    added = {token.content: number for number, token in tokenizer.backend.get_added_tokens_decoder().items()}
+    return ChatTemplate(
+        source,
+        {name: value for name, value in tokenizer.settings.items() if name.endswith("_token")},
+        {
+            token: token if allow_special else hidden_name(added[token])
+            for token in tokenizer.control_tokens
+            if token in added
+        },
+    )
 
 
 def _templates(
@@ -95,7 +117,7 @@ def _hide(document: dict[str, Any], controls: dict[str, int]) -> None:
 
     The library's own switch for this also breaks KoBART's emoticons, and lets Unigram models match `<s>`.
     """
-    hidden = {token: f"\U0010ffff\U0010fffe{number}\U0010ffff" for token, number in controls.items()}
+    hidden = {token: hidden_name(number) for token, number in controls.items()}
     for added in document["added_tokens"]:
         if added["content"] in hidden:
             added |= {"content": hidden[added["content"]], "normalized": False}

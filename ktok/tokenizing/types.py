@@ -13,6 +13,23 @@ from ktok.tokenizing.preprocessing import Preprocessing
 INNER_SPACE = "\u00a0"
 MORPHEME_SEPARATOR = rf"[^\S{INNER_SPACE}]"
 WORD_LEVEL_CONTROLS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]  # The first ids under --build-vocab.
+HIDDEN_SIGN = "\U0010fffe"  # A noncharacter, as are the others in a hidden name.
+
+
+def hidden_name(number: int) -> str:
+    """What a definition calls the control token with this id, so that its real name is only text."""
+    return f"\U0010ffff{HIDDEN_SIGN}{number}\U0010ffff"
+
+
+class ChatTemplate(msgspec.Struct, frozen=True):
+    source: str
+    variables: dict[str, str]  # Such as bos_token.
+    names: dict[str, str]  # What the definition calls each control token.
+
+
+class Trimming(msgspec.Struct, frozen=True):
+    spaces: bytes  # For each id, as uint16: how many it starts with, and how many it ends with.
+    keeps_prefix: bool  # Whether a first token keeps a single space.
 
 
 class Definition(msgspec.Struct, frozen=True):
@@ -38,6 +55,8 @@ class TokenizerFacts(msgspec.Struct, frozen=True):
     pair_templates: dict[str, Template]
     notes: list[str]
     report: TokenizerReport
+    chat: ChatTemplate | None
+    trimming: Trimming | None
 
     @property
     def pad_id(self) -> int:
@@ -57,6 +76,7 @@ class Encoding(NamedTuple):
     unknown_texts: Array  # For each unknown token, in any order: the number of its text,
     unknown_spans: Array  # and what it stands for.
     spans: Array | None  # For each id, if they were asked for: the library's offsets, before any post-processor.
+    word_steps: Array | None = None  # Likewise: its word id less that of the id before, or than -1.
 
 
 class TextTooLongError(Exception):
@@ -69,4 +89,4 @@ class TextTooLongError(Exception):
 
 
 class Encoder(Protocol):
-    def encode(self, texts: Strings, with_spans: bool = False) -> Encoding: ...
+    def encode(self, texts: Strings, with_spans: bool = False, with_words: bool = False) -> Encoding: ...

@@ -9,9 +9,11 @@ except ModuleNotFoundError as error:
 
 from ktok.torch.batches import Batches
 from ktok.torch.blocks import Blocks
+from ktok.torch.mix import Mix
+from ktok.torch.packed import Packed
 from ktok.torch.pairs import Pairs
 from ktok.torch.passages import Passages
 from ktok.torch.records import Records, Seq2Seq
 from ktok.torch.triples import Triples
 
-__all__ = ["Batches", "Blocks", "Pairs", "Passages", "Records", "Seq2Seq", "Triples"]
+__all__ = ["Batches", "Blocks", "Mix", "Packed", "Pairs", "Passages", "Records", "Seq2Seq", "Triples"]

@@ -116,7 +116,10 @@ class Batches(torch.utils.data.Sampler[list[int]]):
         for first in range(start, steps, stride):
             last = min(first + stride, steps)
             positions = np.arange(first * size, count if last == steps else last * size)
-            order = shuffled(positions, count, self._seed, epoch)
+            if isinstance(self._items, Items):
+                order = self._items._order(positions, self._seed, epoch)
+            else:
+                order = shuffled(positions, count, self._seed, epoch)
             yield from np.split(order, range(size, (last - first) * size, size))
 
     def _budgeted_steps(self) -> Iterator[list[Array]]:

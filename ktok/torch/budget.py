@@ -33,7 +33,7 @@ def budgeted_steps(items: Items, budget: int, ranks: int, *seed: int) -> Iterato
     waiting: list[Array] = []
     for pool in range(pools):
         positions = np.arange(count * pool // pools, count * (pool + 1) // pools)
-        batches = list(_fill(items, shuffled(positions, count, *seed), budget))
+        batches = list(_fill(items, items._order(positions, *seed), budget))
         waiting += [batches[n] for n in shuffled(np.arange(len(batches)), len(batches), *seed, pool)]
         if pool == pools - 1:
             _even_out(waiting, ranks)

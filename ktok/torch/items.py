@@ -13,10 +13,13 @@ import torch
 from ktok.format.names import TOKENIZER
 from ktok.format.tensors import Array, offsets_of, ranges
 from ktok.reader.collection import Collection, stored
+from ktok.reader.token_columns import IGNORED, NO_WORD
+from ktok.torch.permutation import shuffled
 from ktok.torch.splitting import Date, held_out, linked_records, second_of
 
 Batch = dict[str, Any]
-IGNORED = -100  # The label that torch's losses skip.
+PADDING = {"labels": IGNORED, "word_ids": NO_WORD}  # The others have 0, or the pad id.
+EXPORTED_AT_ONCE = 256
 
 
 class Item(Mapping[str, Any]):
@@ -48,6 +51,7 @@ class Items(torch.utils.data.Dataset[Item], ABC):
 
     def __init__(self, collection: Collection, count: int) -> None:
         self.skipped = 0
+        self._has_decoder = False
         self._collection = collection
         self._count = count
         self._chosen: Array | None = None
@@ -68,7 +72,7 @@ class Items(torch.utils.data.Dataset[Item], ABC):
         return items[0]._source._gather(np.array([item._number for item in items]))
 
     def set_epoch(self, epoch: int) -> None:
-        """Renew what is sampled per epoch. Only `Pairs` samples anything."""
+        """Renew what is sampled per epoch. Only `Pairs` and `Mix` sample anything."""
 
     def split(self, fraction: float, by: Literal["record", "group"] = "record", seed: int = 0) -> tuple[Self, Self]:
         """A training set, and a validation set of about `fraction`, with no record or group in both."""
@@ -100,6 +104,23 @@ class Items(torch.utils.data.Dataset[Item], ABC):
         """
         return self._part(self._numbers(self._indices(numbers)))
 
+    def to_hf(self) -> Any:
+        """A `datasets.Dataset` with a row for each item, and no padding. It lies in a temporary file.
+
+        trainer = SFTTrainer(model, train_dataset=Passages(data["default"]).to_hf())
+        """
+        from ktok.torch.exporting import as_dataset
+
+        if not len(self):
+            raise ValueError("the dataset has no items")
+        starts = range(0, len(self), EXPORTED_AT_ONCE)
+        indices = (np.arange(start, min(start + EXPORTED_AT_ONCE, len(self))) for start in starts)
+        return as_dataset((self._gather(self._numbers(some)) for some in indices), self._has_decoder)
+
+    def _order(self, positions: Array, *seed: int) -> Array:
+        """The indices that stand at these positions of an epoch."""
+        return shuffled(positions, len(self), *seed)
+
     def _indices(self, numbers: Sequence[int] | Array | torch.Tensor) -> Array:
         given = np.asarray(numbers.cpu() if isinstance(numbers, torch.Tensor) else numbers)
         if given.ndim != 1 or (given.size and given.dtype.kind not in "biu"):
@@ -127,7 +148,7 @@ class Items(torch.utils.data.Dataset[Item], ABC):
 
     def _single(self, batch: Batch) -> Batch:
         """A batch of one, as an item."""
-        return {key: value[0] for key, value in batch.items()}
+        return {key: value[0] if isinstance(value, torch.Tensor) else value for key, value in batch.items()}
 
     @abstractmethod
     def _gather(self, numbers: Array) -> Batch: ...
@@ -176,6 +197,11 @@ def require_collections(*collections: Collection) -> None:
     for collection in collections:
         if not isinstance(collection, Collection):
             raise TypeError(f'expected a collection, as in ktok.open(path)["news"], not {type(collection).__name__}')
+
+
+def shared_epoch(epoch: int) -> torch.Tensor:
+    """In shared memory, so that `set_epoch` reaches persistent DataLoader workers."""
+    return torch.tensor(epoch).share_memory_()
 
 
 def are_of_one_build(*collections: Collection) -> bool:

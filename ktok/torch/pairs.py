@@ -20,6 +20,7 @@ from ktok.torch.items import (
     model_inputs,
     require_collections,
     share_tokenizer,
+    shared_epoch,
 )
 from ktok.torch.permutation import shuffled
 
@@ -57,7 +58,7 @@ class Pairs(Items):
         self._max_passages = max_passages
         self._seed = seed
         self._with_index = with_index
-        self._epoch = _shared_epoch(0)
+        self._epoch = shared_epoch(0)
         self._timeline = _timeline(queries, passages, before, within)
         self._their_groups = _matching_groups(queries, passages)
         totals, self._longest = _measure_groups(passages)
@@ -116,7 +117,7 @@ class Pairs(Items):
 
     def _part(self, numbers: Array) -> Self:
         part = super()._part(numbers)
-        part._epoch = _shared_epoch(int(self._epoch))  # Training epochs must not resample validation.
+        part._epoch = shared_epoch(int(self._epoch))  # Training epochs must not resample validation.
         return part
 
     def _records(self, numbers: Array) -> Array:
@@ -180,8 +181,3 @@ def _measure_groups(collection: Collection) -> tuple[Array, Array]:
         totals[first:end] = np.diff(offsets_of(stored(collection).passage_ranges(records)[1])[bounds])
         longest[first:end] = largest_of_runs(longest_passages(collection, records), np.diff(bounds))
     return totals, longest
-
-
-def _shared_epoch(epoch: int) -> torch.Tensor:
-    """In shared memory, so that `set_epoch` reaches persistent DataLoader workers."""
-    return torch.tensor(epoch).share_memory_()

@@ -5,7 +5,8 @@ import torch
 
 from ktok.format.tensors import Array
 from ktok.reader.collection import Collection, stored
-from ktok.torch.items import IGNORED, Batch, Items, labels_of, model_inputs, require_collections
+from ktok.reader.token_columns import IGNORED
+from ktok.torch.items import Batch, Items, labels_of, model_inputs, require_collections
 
 # Of the tokens chosen for prediction, as in BERT. The rest stay as they are.
 MASKED_SHARE = 0.8
@@ -13,7 +14,7 @@ RANDOM_SHARE = 0.1
 
 
 class Passages(Items):
-    """An item is a passage. A batch has `labels` and `token_type_ids` where they were built.
+    """An item is a passage. A batch has `labels`, `token_type_ids` and the like where they were built.
 
     `width` pads every batch to one width. `mlm` is the share of tokens to predict: masks are drawn anew
     for each batch from torch's generator, and replace any other labels.

@@ -8,8 +8,8 @@ import torch
 from ktok.errors import listing
 from ktok.format.tensors import Array, offsets_of, ranges
 from ktok.reader.collection import Collection, stored
+from ktok.reader.token_columns import IGNORED
 from ktok.torch.items import (
-    IGNORED,
     Batch,
     Items,
     are_of_one_build,
@@ -74,6 +74,7 @@ class Seq2Seq(Items):
         usable = (sources > 0) & (targets > 0)
         super().__init__(source, int(usable.sum()))
         self.skipped = source.records - self._count
+        self._has_decoder = True
         self._target = target
         self._decoder_start = decoder_start_token_id
         self._record_of = np.flatnonzero(usable)

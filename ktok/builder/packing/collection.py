@@ -13,11 +13,13 @@ from ktok.builder.plan import PlacedBatch
 from ktok.builder.settings import Settings
 from ktok.builder.tasks import ChunkPart
 from ktok.builder.text_files import WriteText
+from ktok.builder.token_files import WriteTokenColumns
 from ktok.format.manifest import CollectionInfo, CollectionReport, ColumnInfo
 from ktok.format.names import COLUMNS, INDEX, names_of, record_set_of
 from ktok.format.publishing import Staging
 from ktok.format.tensors import Array, Tensor, serialize
 from ktok.steps.cut import Cut
+from ktok.tokenizing.types import TokenizerFacts
 
 UNKNOWN_WORDS_TRACKED = 20_000
 UNKNOWN_WORDS_LISTED = 50
@@ -30,7 +32,7 @@ class CollectionWriter:
         text_name: str,
         settings: Settings,
         cut: Cut,
-        pad: Array,
+        tokenizer: TokenizerFacts,
         staging: Staging,
         queue: ShardQueue,
     ) -> None:
@@ -38,10 +40,21 @@ class CollectionWriter:
         self.record_set = record_set_of(kind)
         self._staging = staging
         self._shape = cut.shape(kind, text_name)
-        is_packed = settings.layout == "packed"
+        is_packed, pad = settings.layout == "packed", np.array([tokenizer.pad_id], tokenizer.id_type)
         self._layout = ShardLayout(queue, names[0], cut, self._shape, settings.rows_per_shard, is_packed, pad)
         write_text = partial(WriteText, cut=cut, covers_whole_words=bool(settings.analyzer))
         self._text = SideFiles(queue, f"{names[0]}/text", write_text) if settings.store_text else None
+        wanted = {
+            "offsets": settings.offsets,
+            "labels": settings.spans or settings.word_labels,
+            "learned": settings.chat,
+        }
+        self._token_columns = tuple(name for name, setting in wanted.items() if setting)
+        trimming = tokenizer.trimming if settings.offsets and not settings.analyzer else None
+        write_columns = partial(
+            WriteTokenColumns, cut=cut, template=self._shape.template, has_offsets=settings.offsets, trimming=trimming
+        )
+        self._token_files = SideFiles(queue, f"{names[0]}/tokens", write_columns) if self._token_columns else None
         self._index = {
             "offsets": NumberColumn(staging.scratch),
             "lengths": NumberColumn(staging.scratch, "int32"),
@@ -49,11 +62,12 @@ class CollectionWriter:
         }
         self._index["record_offsets"].extend([0])
         # Each has the name of a column of `Passages`.
-        own = ("window_start", "text_length", "pair_start") if self._shape.is_pair else ("window_start", "text_length")
+        own = ["window_start", "text_length", *(["pair_start"] if self._shape.is_pair else [])]
+        own += ["start_position", "end_position"] if settings.answer else []
         self._numbers = {name: NumberColumn(staging.scratch) for name in own}
         self._sections: CellColumn | None = None
         self._kept: dict[str, CellColumn] = {}
-        self.records = self._passages = self._tokens = 0
+        self.records = self.passages = self._tokens = 0
         self._counts = Counter[str]()
         self._unknown_words = Counter[str]()
 
@@ -65,24 +79,26 @@ class CollectionWriter:
         per_record = np.bincount(batch.texts.record[passages.text], minlength=len(batch.records))[records]
         self._index["offsets"].extend(self._layout.add(part, passages.length))
         self._index["lengths"].extend(passages.length)
-        self._index["record_offsets"].extend(self._passages + np.cumsum(per_record))
+        self._index["record_offsets"].extend(self.passages + np.cumsum(per_record))
         for name, numbers in self._numbers.items():
             numbers.extend(getattr(passages, name))
         if batch.texts.section is not None:
             self._sections = self._sections or CellColumn(self._staging.scratch)
-            self._sections.extend(batch.texts.section.take(passages.text), self._passages)
+            self._sections.extend(batch.texts.section.take(passages.text), self.passages)
         for name, column in batch.texts.kept.items():
             cells = column.take(passages.text)
             if any(cell is not None for cell in cells.values):
-                self._kept.setdefault(name, CellColumn(self._staging.scratch)).extend(cells, self._passages)
+                self._kept.setdefault(name, CellColumn(self._staging.scratch)).extend(cells, self.passages)
         self.records += len(records)
-        self._passages += len(passages)
+        self.passages += len(passages)
         self._tokens += int(passages.length.sum())
 
         texts = batch.texts_of(collection, kept)
         if self._text:
             sizes = batch.texts.counts.get("text_bytes")
             self._text.add(part, len(passages), 0 if sizes is None else int(sizes[texts].sum()))
+        if self._token_files:
+            self._token_files.add(part, len(passages), 3 * int(passages.length.sum()))
         for counter, counts in (batch.texts.counts | {"text_tokens": batch.token_counts}).items():
             self._counts[counter] += int(counts[texts].sum())
         self._counts["empty_records"] += int(np.count_nonzero(per_record == 0))
@@ -93,8 +109,8 @@ class CollectionWriter:
     def flush(self) -> None:
         """Have workers write the last shard and side files."""
         self._layout.finish()
-        if self._text:
-            self._text.finish()
+        for files in filter(None, (self._text, self._token_files)):
+            files.finish()
 
     def finish(self, records: RecordSet) -> CollectionInfo:
         """Write the index and the columns."""
@@ -103,10 +119,10 @@ class CollectionWriter:
         self._staging.write(f"{self.names[0]}/{INDEX}", serialize(index))
         own: Columns = {name: ("int64", {f"{name}/values": c.tensor()}) for name, c in self._numbers.items()}
         if self._sections:
-            self._sections.fill_to(self._passages)
+            self._sections.fill_to(self.passages)
             own["section"] = "string", self._sections.tensors("section", "string")
         for name, kept in sorted(self._kept.items()):
-            kept.fill_to(self._passages)
+            kept.fill_to(self.passages)
             own[name] = kept.type, kept.tensors(name, kept.type)
         columns = records.columns(taken=own) | own
         tensors = {name: tensor for _, parts in columns.values() for name, tensor in parts.items()}
@@ -116,7 +132,7 @@ class CollectionWriter:
             labelled=records.is_labelled,
             max_length=self._shape.max_length,
             records=self.records,
-            passages=self._passages,
+            passages=self.passages,
             tokens=self._tokens,
             template=self._shape.template,
             columns={
@@ -125,6 +141,8 @@ class CollectionWriter:
             shards=self._layout.shards,
             dated=records.is_dated,
             text_files=self._text.files if self._text else None,
+            token_files=self._token_files.files if self._token_files else None,
+            token_columns=self._token_columns,
         )
 
     def report(self) -> CollectionReport:

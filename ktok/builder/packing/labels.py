@@ -13,6 +13,25 @@ _REAL = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 
 
+class TokenLabels:
+    """Those of --spans or of --word-labels."""
+
+    def __init__(self, classes: tuple[str, ...], of_spans: bool) -> None:
+        self.names: set[str] = set()
+        self._given = classes
+        self._of_spans = of_spans
+
+    @property
+    def classes(self) -> list[str] | None:
+        """None if the labels are whole numbers, which stand for themselves."""
+        if self._of_spans and "O" not in self._given:
+            types = self._given or sorted({name[2:] for name in self.names - {"O"}})
+            return ["O", *(f"{place}-{name}" for name in types for place in "BI")]
+        if self._given or all(map(_WHOLE.fullmatch, self.names)):
+            return list(self._given) or None
+        return sorted(self.names, key=lambda name: (name != "O", name))
+
+
 class Labels:
     def __init__(self, classes: tuple[str, ...]) -> None:
         self._given = classes

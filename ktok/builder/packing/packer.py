@@ -7,7 +7,7 @@ import numpy as np
 from ktok.batch import REJECTED, Batch
 from ktok.builder.packing.collection import CollectionWriter
 from ktok.builder.packing.groups import Groups
-from ktok.builder.packing.labels import Labels
+from ktok.builder.packing.labels import Labels, TokenLabels
 from ktok.builder.packing.lists import Lists, json_line
 from ktok.builder.packing.notices import Notices
 from ktok.builder.packing.records import RecordSet
@@ -46,6 +46,7 @@ class Packer:
         self._shards = shards
         self._groups = Groups(companies)
         self._labels = Labels(settings.classes)
+        self._token_labels = TokenLabels(settings.classes, bool(settings.spans))
         self._sets: dict[str, RecordSet] = {}
         self._writers: dict[str, CollectionWriter] = {}
         self._lists = Lists(staging.scratch)
@@ -55,6 +56,7 @@ class Packer:
         place, _, batch = placed = selected.placed
         self._lists.add(selected)
         self._notices.add(placed)
+        self._token_labels.names.update(batch.label_names)
         collection, kept = 0, selected.kept  # The first is a number in `batch.collections`.
         for code, kind in enumerate(batch.records.kind.values):
             rows = np.flatnonzero(batch.records.kind.codes == code)
@@ -75,6 +77,11 @@ class Packer:
     def finish(self) -> Manifest:
         """Write the remaining files. The manifest lacks what the dataset was made from."""
         self._check_names()
+        if self._settings.chat and not any(writer.passages for writer in self._writers.values()):
+            raise KtokError(
+                "no conversation has an answer to learn. Name all its fields, as in --chat prompt,response, "
+                "and see that --max-length is longer than the prompts."
+            )
         writers = dict(sorted(self._writers.items()))
         for writer in writers.values():
             writer.flush()
@@ -108,7 +115,7 @@ class Packer:
             pad_id=self._tokenizer.pad_id,
             vocab_size=self._tokenizer.vocab_size,
             special_ids=self._tokenizer.special_ids,
-            classes=self._labels.classes,
+            classes=self._token_labels.classes if self._settings.target else self._labels.classes,
             collections=collections,
             report=report,
         )
@@ -119,11 +126,10 @@ class Packer:
         collections = [names_of(kind, text_name) for text_name in batch.text_names]
         if set_name not in self._sets:
             self._sets[set_name] = RecordSet(self._staging.scratch, self._groups, self._labels, is_labelled)
-            pad = np.array([self._tokenizer.pad_id], self._tokenizer.id_type)
             for text_name, names in zip(batch.text_names, collections):
                 self._check_new(names[0], at)
                 self._writers[names[0]] = CollectionWriter(
-                    kind, text_name, self._settings, self._cut, pad, self._staging, self._shards
+                    kind, text_name, self._settings, self._cut, self._tokenizer, self._staging, self._shards
                 )
         elif is_labelled != self._sets[set_name].is_labelled or any(n[0] not in self._writers for n in collections):
             raise KtokError(

@@ -127,7 +127,7 @@ def encode_run(
             return TEXT_TO_REFERENCE, 0, False
         for place in range(start, after):
             add_token(scratch, size, token_of(tables, WORD_ROOT, text[place]), size, size)
-            size = add_symbol(scratch, size, text[place], start, after, False)
+            size = add_symbol(scratch, size, text[place], start, after, size == 0)
         start = after
     token = whole_token(tables, scratch, 0, size) if tables.ignores_merges else NONE
     return merge(tables, scratch, 0, size) if token == NONE else add_token(scratch, 0, token, 0, size - 1), 0, True

@@ -38,6 +38,7 @@ from ktok.native.tokenizer.layout import (
     PLACE_BITS,
     RUN_TO_REFERENCE,
     START,
+    STARTS_WORD,
     TEXT,
     TEXT_TO_REFERENCE,
     TO,
@@ -102,8 +103,17 @@ def write_recalled(memo: Memo, turn: int, count: int, out: Output, written: int)
         for value in range(MOST_VALUES):
             places = memo.values[row, FIRST_VALUE + value] >> ID_BITS
             out.spans[written + value, 0] = start + (places & PLACE_MASK)
-            out.spans[written + value, 1] = start + (places >> PLACE_BITS)
+            out.spans[written + value, 1] = start + (places >> PLACE_BITS & PLACE_MASK)
+    if len(out.words):
+        for value in range(MOST_VALUES):
+            out.words[written + value] = memo.values[row, FIRST_VALUE + value] < 0
     return written + count
+
+
+def starts_word(scratch: Scratch, token: int) -> int:
+    first = scratch.tokens[token, FIRST]
+    shares_symbol = token > 0 and scratch.tokens[token - 1, FIRST] == first
+    return 0 if shares_symbol else scratch.symbols[first, STARTS_WORD]
 
 
 def memorize(scratch: Scratch, count: int, memo: Memo, turn: int) -> None:
@@ -112,6 +122,7 @@ def memorize(scratch: Scratch, count: int, memo: Memo, turn: int) -> None:
         for token in range(count):
             first, last = scratch.tokens[token, FIRST], scratch.tokens[token, LAST]
             places = (scratch.symbols[last, END] - start) << PLACE_BITS | (scratch.symbols[first, START] - start)
+            places |= starts_word(scratch, token) << 2 * PLACE_BITS
             memo.values[row, FIRST_VALUE + token] = places << ID_BITS | scratch.tokens[token, ID]
 
 
@@ -122,6 +133,8 @@ def write_encoded(tables: Tables, scratch: Scratch, count: int, out: Output, num
         start = scratch.symbols[scratch.tokens[token, FIRST], START]
         end = scratch.symbols[scratch.tokens[token, LAST], END]
         write_token(tables, out, number, written + token, scratch.tokens[token, ID], start, end)
+        if len(out.words):
+            out.words[written + token] = starts_word(scratch, token)
     return written + count
 
 
@@ -154,9 +167,11 @@ def encode_stretch(
         else:
             count, lost, has_offsets = encode_run(tables, text, start, end, restarts and start == first, scratch)
             unknowns = out.totals[UNKNOWNS]
-            if count == RUN_TO_REFERENCE:
+            # With no unknown token, a whole word may vanish, and yet it has a word id.
+            may_lose_word = len(out.words) > 0 and tables.unknown_id == NONE and (lost > 0 or count < 0)
+            if count == RUN_TO_REFERENCE and not may_lose_word:
                 out.totals[DEFERRED] = note(out.deferred, out.totals[DEFERRED], number, start, end, written)
-            elif count == TEXT_TO_REFERENCE:
+            elif count == TEXT_TO_REFERENCE or may_lose_word:
                 written = TEXT_TO_REFERENCE
             else:
                 written = write_encoded(tables, scratch, count, out, number, written)
@@ -180,13 +195,18 @@ def encode_texts(tables: Tables, text: Text, offsets: Int64s, scratch: Scratch, 
         while start < end and written >= 0:
             token_start, token_end, token = next_added_token(tables, text, start, end)
             restarts = start == offsets[number] or tables.restarts_after_added == 1
+            first = written
             written = encode_stretch(tables, text, number, start, token_start, restarts, scratch, memo, out, written)
+            if len(out.words) and written > first:
+                out.words[first] = 1
             if token == TEXT_TO_REFERENCE:
                 written = TEXT_TO_REFERENCE
             elif token != NONE and written == len(out.ids):
                 written = FULL
             elif token != NONE and written >= 0:
                 write_token(tables, out, number, written, token, token_start, token_end)
+                if len(out.words):
+                    out.words[written] = 1
                 written += 1
             start = token_end
         if written == TEXT_TO_REFERENCE:

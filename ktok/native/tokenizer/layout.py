@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ktok.format.tensors import Array
-from ktok.native.buffers import Buffer, Bytes, Float64s, Int32s, OutFloat64s, OutInt32s, OutInt64s
+from ktok.native.buffers import Buffer, Bytes, Float64s, Int32s, OutBytes, OutFloat64s, OutInt32s, OutInt64s
 from ktok.native.trie import NONE, HashTable
 from ktok.native.utf8 import SPACE
 
@@ -43,7 +43,7 @@ ADDED_BANDS = (range(0x20), range(0x20, 0x80), range(0x80, 0xEA), range(0xEA, 0x
 # A row of the merges, a hash table by the pair.
 LEFT, RIGHT, MERGED, RANK = range(4)
 
-# In the memo a token is one number: its id, and where it starts and ends in its run.
+# In the memo a token is one number: its id, and where it starts and ends in its run. A word's first is negative.
 ID_BITS, PLACE_BITS = 21, 5
 
 
@@ -123,6 +123,7 @@ UNKNOWNS, DEFERRED = range(2)
 class Output(NamedTuple):
     ids: OutInt32s
     spans: Annotated[Array, Buffer("uint32", width=2, is_written=True)]  # As many as the ids, or none.
+    words: OutBytes  # Likewise: 1 where a word starts.
     counts: OutInt64s  # Of each text's ids.
     dropped: OutInt32s  # Of each text's LOST characters.
     unknowns: Stretches  # One for each unknown token.
