@@ -184,6 +184,7 @@ def test_spans_inside_tokens_are_counted(build, tmp_path):
         ({"y": [{"start": 0, "label": "A"}]}, "spans", "needs start, end and label"),
         ({"y": [[0, 1.5, "A"]]}, "spans", "no whole number"),
         ({"y": [], "text": ["가", "나"]}, "spans", "one text"),
+        ({"y": [{"start": 0, "end": 1, "label": "A", "text": "나"}]}, "spans", "is not from 0 to 1"),
         ({}, "spans", "no field y"),
         ({"y": {"text": "나", "answer_start": 1}}, "answer", "is not at 1.*first stands at 2"),
         ({"y": [{"text": "가", "answer_start": 0}, {"text": "다", "answer_start": 0}]}, "answer", "nowhere"),
@@ -329,6 +330,7 @@ CONLL = {
     "a.conll": "-DOCSTART- -X- O\n\n가람 NNP B-OG\n전자 NNG I-OG\n# SW O\n\n\n서울 NNP B-LC",
     "a.txt": "가람\tB-OG\r\n전자\tI-OG\r\n#\tO\r\n \r\n서울\tB-LC\r\n\r\n",
     "a.tsv": "word\ttags\n가람\tB-OG\n전자\tI-OG\n#\tO\n\n서울\tB-LC\n",
+    "a.iob": "0.0 가람 B-OG\n1.0 전자 I-OG\n2.0 # O\n\n0.0 서울 B-LC",
     "a.conllu": "# sent_id = s1\n"
     + "".join(
         f"{n}\t{word}\t_\t_\t_\t_\t_\t_\t_\t{tag}\n" if n else "\n"
@@ -353,6 +355,11 @@ def test_conll_style_files(build, tmp_path, name):
         ("OG", "가람 전자"),
         ("LC", "서울"),
     ]
+
+
+def test_classes_that_are_spelled_alike_warn(build, tmp_path):
+    build(write_jsonl(tmp_path / "a.jsonl", [{"text": "가 나", "y": [[0, 1, "OG"], [2, 3, "og."]]}]), spans="y")
+    assert any("almost alike" in warning and "B-OG, B-og." in warning for warning in build.result.summary["warnings"])
 
 
 def test_conll_is_cut_between_sentences(build, tmp_path, small_chunks):

@@ -55,7 +55,7 @@ def show(folder: Path, collection: str | None, examples: bool, as_json: bool, **
         if "first_text" in passage:
             say(shown(passage["first_text"]))
         if "marked" in passage:
-            say(shown(passage["marked"]) + ("" if "span" in passage else "\n"))
+            say(passage["marked"] + ("" if "span" in passage else "\n"))
         if "span" in passage or "marked" not in passage:
             say(f"{passage['text'] if 'span' in passage else shown(passage['text'])}\n")  # Real text keeps its lines.
     if not passages:

@@ -1,5 +1,7 @@
 """What a build made and what deserves a second look, as plain data."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any, NamedTuple
@@ -166,6 +168,11 @@ def _build_warnings(manifest: Manifest, coverage: Coverage | None) -> Iterator[s
     yield from _messages(_BUILD_WARNINGS, report)
     yield from report.tokenizer.warnings
     yield from cleaning_warnings(manifest)
+    spellings = defaultdict(list)
+    for name in manifest.classes or ():
+        spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(". ")].append(name)
+    if alike := next((names for names in spellings.values() if len(names) > 1), None):
+        yield f"Classes that are spelled almost alike count as different ones: {listing(alike)}. Mend them if they are one."
     for field in report.unused_dates:
         yield f"--date {field}: no record has that field, so others gave the dates. Check its spelling."
     if manifest.recipe.get("filing_list") and not report.listed_filings:

@@ -33,6 +33,7 @@ def structured(value: Any) -> Any:
 def pick_spans(row: Row, text: str, fields: Fields) -> list[Mark]:
     marks = set()
     for item in _items(row, fields, "--spans"):
+        spelled = item.get("text") if isinstance(item, dict) else None
         if isinstance(item, dict):
             item = [Row(item).first(None, keys)[1] for keys in SPAN_KEYS]
         if not isinstance(item, list | tuple) or len(item) != 3 or MISSING in item:
@@ -44,6 +45,11 @@ def pick_spans(row: Row, text: str, fields: Fields) -> list[Mark]:
             raise BadRecordError(
                 f"the span from {start} to {end} is empty or outside its text, which has {len(text):,} characters. "
                 "Count characters from 0, and end a span after its last."
+            )
+        if isinstance(spelled, str) and spelled.split() != text[start:end].split():
+            raise BadRecordError(
+                f"the span {listing([repr(spelled)])} is not from {start} to {end}, which has "
+                f"{listing([repr(text[start:end])])}. Count characters from 0, and end a span after its last."
             )
         marks.add(Mark(start, end, _label(item[2], span_types(fields.classes))))
     for before, after in pairwise(ordered := sorted(marks)):

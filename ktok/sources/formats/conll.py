@@ -9,9 +9,11 @@ from ktok.batch import Report
 from ktok.sources.chunks import BadRecordError, Chunk, Dialect, ReadOptions, Rows, SplitOptions, cut, utf8
 from ktok.sources.fields import fold
 from ktok.sources.text import TextStream
+from ktok.sources.values import as_identifier
 
 SUFFIXES = (".conll", ".conllu", ".iob", ".bio")
 UNIVERSAL_COLUMNS = ("INDEX", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+WORD_COLUMNS = ("char", "form", "wordform", "word", "token")
 LINES_SAMPLED = 500
 
 _HEADER = re.compile(r"## ?(?:컬럼명|칼럼명) ?: ?(.+)|# global\.columns = (.+)")
@@ -80,9 +82,11 @@ def _sentence(block: str, dialect: Dialect) -> dict[str, Any] | None:
     if not rows:
         return None
     columns = list(map(list, zip(*rows)))
-    is_numbered = len(columns) > 2 and columns[0] == [str(n + 1) for n in range(len(rows))]
-    gap = "" if fold(header[is_numbered]) == "char" else " "
-    words = [word or " " for word in columns[is_numbered]]  # An editor may have trimmed a space.
+    numbers = list(map(as_identifier, columns[0]))
+    is_numbered = len(columns) > 2 and any(numbers == list(map(str, range(n, n + len(rows)))) for n in (0, 1))
+    place = next((n for n, name in enumerate(header) if fold(name) in WORD_COLUMNS), int(is_numbered))
+    gap = "" if fold(header[place]) == "char" else " "
+    words = [word or " " for word in columns[place]]  # An editor may have trimmed a space.
     tags = next((column for column in columns[:0:-1] if all(map(_TAG.fullmatch, column))), None)
     row = {"id": id, "words": words, "tags": tags or columns[-1], "text": gap.join(words)}
     return row | ({"spans": _spans(words, tags, gap)} if tags else {}) | dict(zip(header, columns))
