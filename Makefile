@@ -14,13 +14,13 @@ SUITES ?=
 NEWEST_PYTHON ?= python3.15
 
 EXAMPLES = $(addprefix example-,backtest dual-encoder cnn classify summarize retrieve masked causal ner mrc sft mix)
-.PHONY: demo test test-versions test-lowest test-newest lint bench java examples $(EXAMPLES)
+.PHONY: demo test test-versions test-lowest test-newest lint bench java s3-server examples $(EXAMPLES)
 
 demo: $(VENV)/.has-ktok
 	$(BIN)/ktok build examples/data/corpus.jsonl -o $(OUT)/demo.ktok --max-length 48
 	$(BIN)/python examples/read_batch.py $(OUT)/demo.ktok
 
-test: java $(VENV)/.has-dev
+test: java $(VENV)/.has-dev s3-server
 	$(BIN)/pytest -n 2 --dist loadfile
 
 # These build datasets in environments of their own, without torch, whose download is gigabytes.
@@ -48,6 +48,11 @@ java:
 	  [ "$$(id -u)" = 0 ] || as_root="sudo -n"; \
 	  { $$as_root apt-get update && $$as_root apt-get install -y default-jre-headless; } >/dev/null 2>&1 || \
 	  { echo "Java is missing: install a runtime, such as Debian's default-jre-headless." >&2; exit 1; }; }
+
+# Without it, the tests of object storage are skipped.
+s3-server: | $(BIN)/python
+	@command -v weed >/dev/null || [ -x $(VENV)/seaweedfs/bin/weed ] || ! command -v micromamba >/dev/null || \
+	  micromamba create --quiet --yes --prefix $(abspath $(VENV))/seaweedfs --channel conda-forge seaweedfs
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

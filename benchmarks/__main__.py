@@ -20,7 +20,8 @@ SUITES = {
     "sentences": "tokenizing.sentences",
     "vocabulary": "tokenizing.vocabulary",
     "formats": "inputs.formats",
-    "scale": "inputs.scale",
+    "scale": "scale.scale",
+    "twenty-million": "scale.twenty_million",
     "dated-text": "retrieval.dated_text",
     "pairs": "retrieval.pairs",
     "cleaning": "cleaning.cleaning",
@@ -35,7 +36,7 @@ SUITES = {
     "okt-words": "analyzers.every_word",
     "chart": "chart.chart",
 }
-LONG = ("okt-whole", "okt-words", "ten-million")
+LONG = ("okt-whole", "okt-words", "ten-million", "twenty-million")
 existing = click.Path(exists=True, path_type=Path, resolve_path=True)
 
 

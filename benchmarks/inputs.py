@@ -1,7 +1,6 @@
-"""Other input formats, DART's parser, and a corpus ten times the size."""
+"""Other input formats, and DART's parser."""
 
 import csv
-import json
 import time
 from functools import partial
 from pathlib import Path
@@ -13,8 +12,6 @@ import ktok
 from benchmarks.measure import Bench, Figure
 from ktok.sources.chunks import Dialect, ReadOptions
 from ktok.sources.formats import filing
-
-COPIES = 10
 
 
 def formats(bench: Bench) -> None:
@@ -44,22 +41,3 @@ def formats(bench: Bench) -> None:
         filing.read(Dialect("filing"), document, ReadOptions(len(document)))
     speed = bench.runs * sum(map(len, documents)) / 1e6 / (time.process_time() - start)
     print(f"\nDART originals: {speed:.1f} MB of XML per core-second")
-
-
-def scale(bench: Bench) -> None:
-    large = bench.work / "large.jsonl"
-    with large.open("w", encoding="utf-8") as target:
-        for copy in range(COPIES):
-            with bench.corpus.open(encoding="utf-8") as source:
-                for record in map(json.loads, source):  # Each copy differs, so that the cache cannot merge them.
-                    print(json.dumps(record | {"text": f"{copy} {record['text']}"}, ensure_ascii=False), file=target)
-    build = partial(bench.ktok, bench.corpus, "--tokenizer", bench.klue)
-    build()
-    figures = bench.medians({"the corpus": build, "ten times": partial(bench.ktok, large, "--tokenizer", bench.klue)})
-    build()
-    sizes = {
-        name: sum(file.stat().st_size for file in (bench.work / name).rglob("*")) / bench.corpus.stat().st_size
-        for name in ("out", "cache")
-    }
-    large.unlink()
-    bench.report("KLUE, by size", figures, f"output {sizes['out']:.2f} and cache {sizes['cache']:.2f} of the input")

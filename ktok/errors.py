@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 CHANGED = "the file changed during the build. Run the build again once it is complete."
+SHARED_DISK = "The inputs and $KTOK_CACHE must be URLs, or on a file system that every worker has at the same path."
 
 
 class KtokError(Exception):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import unicodedata
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -174,6 +175,34 @@ def direct(name, texts, **options):
     """An analyzer's own call, in a process of its own."""
     given = json.dumps([name, texts, options])
     return json.loads(subprocess.check_output([sys.executable, "-c", DIRECT], input=given, text=True).splitlines()[-1])
+
+
+@contextmanager
+def dask_cluster(folder, has_own_folders=False):
+    """Two worker processes on the loopback address. Gives its address, and the workers."""
+    from distributed import Client
+
+    def start(name, *arguments):
+        (home := folder / name).mkdir()
+        own = {"HOME": home, "XDG_CACHE_HOME": home, "TMPDIR": home} if has_own_folders else {}
+        command = [sys.executable, "-m", "dask", *arguments, "--scheduler-file", folder / "scheduler.json"]
+        command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        # Another cache path, to show that workers use the one that the build sends.
+        environment = os.environ | own | {"KTOK_CACHE": home / "cache"}
+        return psutil.Popen(command, env=environment, cwd=home if own else folder, stderr=subprocess.DEVNULL)
+
+    processes = [start("scheduler", "scheduler", "--port", "0")]
+    processes += [start(f"worker{number}", "worker", "--nthreads", "1", "--no-nanny") for number in range(2)]
+    try:
+        with Client(scheduler_file=folder / "scheduler.json", set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            address = client.scheduler.address
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            if process.poll() is None:
+                process.kill()
+            process.wait()
 
 
 def all_gone(processes):

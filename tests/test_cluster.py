@@ -1,42 +1,21 @@
 """A real Dask cluster of two worker processes, on the loopback address."""
 
 import shutil
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import pytest
-from support import cli, files_of, sentences, wait_until, write_jsonl
+from support import cli, dask_cluster, files_of, sentences, wait_until, write_jsonl
 
 import ktok
 from ktok.analyzers.engines.okt import Okt
 from ktok.builder import recipe
 from ktok.cache import Cache
 
-LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-
 
 @pytest.fixture
 def cluster(tmp_path, own_cache):
-    from distributed import Client
-
-    def start(*arguments):
-        # Another cache path, to show that workers use the one that the build sends.
-        dask = ["env", "KTOK_CACHE=/nonexistent", sys.executable, "-m", "dask", *arguments]
-        return psutil.Popen([*dask, *LOOPBACK, "--scheduler-file", "scheduler.json"], stderr=subprocess.DEVNULL)
-
-    processes = [start("scheduler", "--port", "0"), *(start("worker", "--nthreads", "1", "--no-nanny") for _ in "12")]
-    try:
-        with Client(scheduler_file="scheduler.json", set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
-            address = client.scheduler.address
-        yield address, processes[1:]
-    finally:
-        for process in processes:
-            if process.poll() is None:
-                process.kill()
-            process.wait()
+    with dask_cluster(tmp_path) as found:
+        yield found
 
 
 @pytest.mark.parametrize("analyzer", [None, "okt"])

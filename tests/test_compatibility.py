@@ -44,7 +44,7 @@ SIGNATURES = {
     "torch.Packed": "(collection, width)",
     "torch.Mix": "(sources, *, size=None, seed=0)",
     "torch.Passages.to_hf": "(self)",
-    "torch.Batches": "(items, *, size=None, max_tokens=None, seed=0, rank=None, world_size=None)",
+    "torch.Batches": "(items, *, size=None, max_tokens=None, seed=0, rank=None, world_size=None, shards=None)",
     "torch.Batches.set_epoch": "(self, epoch, step=0)",
 }
 ATTRIBUTES = {
@@ -58,11 +58,13 @@ template layout rows_per_shard build_vocab min_count vocab_size vocab_from norma
 keep_tags user_dict jvm_heap companies section tables strip_html dedup map max_rejects max_record_bytes check
 max_unknown_rate max_cut_rate cache cache_size watchdog scheduler records sheet date date_format filing_list
 store_text clean mask min_chars min_hangul near_dedup holdout offsets spans word_labels answer chat add_tokens
+append
 """
 FLAGS = {
     "build": " ".join(f"--{name.replace('_', '-')}" for name in SETTINGS.split()) + " -o -c --config --json -q --quiet",
     "show": "--collection --passage --record --id --group --examples --json",
     "stats": "--json --plot",
+    "merge": "-o --output --json",
     "verify": "",
     "cache": "--prune --cache-size",
 }

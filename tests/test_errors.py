@@ -121,8 +121,9 @@ def test_an_unknown_setting_gets_the_nearest(tmp_path):
 @pytest.mark.parametrize("config", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.stem)
 def test_the_recipes_work(build, config):
     tokenizers = {"klue": KLUE, "kobart": KOBART, "kobert": KOBERT, "koelectra": KOELECTRA, "morphemes": None}
+    tokenizers["news"] = KLUE
     if tokenizers[config.stem] and not SHARED.exists():
         pytest.skip("needs the real tokenizers in ../shared")
     corpus = SAMPLES / ("summaries.jsonl" if config.stem == "kobart" else "corpus.jsonl")
-    data = build(corpus, config=config, tokenizer=tokenizers[config.stem])
+    data = build(corpus, config=config, tokenizer=tokenizers[config.stem], min_chars=0)
     assert len(data) == 2 and all(len(collection) >= 4 for collection in data.values())

@@ -28,9 +28,10 @@ from support import (
 
 import ktok
 from ktok import cache as cache_module
-from ktok.builder import plan, running, updating
+from ktok.builder import plan, running
 from ktok.cache import CHUNKS, Cache
 from ktok.format.locks import locked
+from ktok.sources import fingerprints
 from ktok.sources.html import strip_html
 
 
@@ -67,14 +68,14 @@ def test_an_input_overwritten_with_the_same_size_and_time(tmp_path, rebuild, mon
             parquet.write_table(pa.table({"text": [text]}), name, compression="none")
         os.utime(name, (0, 0))
 
-    def overwritten_once_digested(path, digest=updating.fingerprint):
-        known = digest(path)
+    def overwritten_once_digested(*part, digest=fingerprints.fingerprint):
+        known = digest(*part)
         write("계약")
         return known
 
     write("선박")
     with monkeypatch.context() as patch, pytest.raises(ktok.KtokError, match="changed during the build"):
-        patch.setattr(updating, "fingerprint", overwritten_once_digested)
+        patch.setattr(fingerprints, "fingerprint", overwritten_once_digested)
         rebuild(name)
     write("선박")
     rebuild(name)

@@ -107,7 +107,15 @@ def results_in(cache):
 
 def test_no_setting_is_forgotten_here():
     """--sheet only chooses which rows become chunks, and a chunk is keyed by its bytes."""
-    assert DECLARATIONS.keys() - CHANGES.keys() == {"inputs", "output", "check", "cache", "scheduler", "sheet"}
+    assert DECLARATIONS.keys() - CHANGES.keys() == {
+        "inputs",
+        "output",
+        "check",
+        "cache",
+        "scheduler",
+        "sheet",
+        "append",
+    }
 
 
 @pytest.mark.parametrize("setting", CHANGES)

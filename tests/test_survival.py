@@ -17,7 +17,7 @@ from support import all_gone, all_passages, cli, command, files_of, sentences, w
 from torch.utils.data import DataLoader
 
 import ktok
-from ktok.format.publishing import Staging
+from ktok.format.publishing import FolderStaging
 from ktok.torch import Passages
 
 CHUNK_BYTES = 20_000
@@ -67,7 +67,7 @@ def test_sigkill_at_twenty_moments(tmp_path, vocab, own_cache):
 def test_a_kill_between_the_two_renames_is_undone(tmp_path, vocab):
     write_jsonl(tmp_path / "a.jsonl", ["가"])
     ktok.build("a.jsonl", tokenizer=vocab)
-    staging = Staging(tmp_path / "a.ktok")
+    staging = FolderStaging(tmp_path / "a.ktok")
     staging.write("half", [b"x"])
     (tmp_path / "a.ktok").rename(staging.root / "old")
     assert ktok.build("a.jsonl", tokenizer=vocab).changes == []

@@ -77,9 +77,9 @@ class Pair:
         self.results.append(checked(kernel_named(self.built[0]))(*arguments))
         return self.results[-1]
 
-    def encode(self, texts, with_spans):
+    def encode(self, texts, *wanted):
         self.deferred += len(texts.data)
-        return self.reference.encode(texts, with_spans)
+        return self.reference.encode(texts, *wanted)
 
     def assert_alike(self, texts):
         """Returns the share of bytes that were deferred. The second pass finds the first's words in the memo."""
@@ -90,7 +90,12 @@ class Pair:
                 texts, by_text(self.kernel.encode(strings, with_spans)), expected, strict=True
             ):
                 assert ours == (theirs if with_spans else theirs[:3]), ascii(text[:300])
-        return self.deferred / 2 / len(strings.data)
+        share = self.deferred / 2 / len(strings.data)
+        ours, theirs = (
+            encoder.encode(strings, True, True).word_steps.tolist() for encoder in (self.kernel, self.reference)
+        )
+        assert ours == theirs
+        return share
 
 
 def by_text(encoding):

@@ -4,16 +4,17 @@ import errno
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, nullcontext
-from pathlib import Path
+from contextlib import closing, contextmanager
 from typing import Any
 
-from ktok.builder.config import load_settings
+from ktok.builder.config import checked, named_settings
+from ktok.builder.masking import masking_messages
 from ktok.builder.result import Result
 from ktok.builder.settings import Progress, Settings
-from ktok.errors import KtokError
+from ktok.errors import KtokError, UsageError
 from ktok.executors.local import LocalExecutor
 from ktok.format.names import MANIFEST
+from ktok.format.urls import Location, is_url, location
 from ktok.sources.inputs import default_output, find_files
 from ktok.sources.objects import sort_inputs
 
@@ -42,46 +43,41 @@ def build(
     `progress` is called with the bytes of input done and their total. With `check=True` nothing is built,
     and the result's `changes` say why the output is not current. Notices go to the `ktok` logger.
     """
-    chosen = load_settings(settings | {"inputs": sort_inputs(inputs) or None, "output": output}, config)
-    target = Path(chosen.output or default_output(chosen.inputs[0])).expanduser()
-    try:
-        with _masking_messages(chosen.mask) if chosen.mask else nullcontext():
-            return _build(target, chosen, progress or (lambda *_: None))
-    except OSError as error:
-        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = "Free some space (`ktok cache --prune` may help)" if is_full else "Check the path and its rights"
-        raise KtokError(
-            f"{error.filename or target}: {error.strerror or error}. {remedy}, and run the build again."
-        ) from error
+    given = named_settings(settings | {"inputs": sort_inputs(inputs) or None, "output": output}, config)
+    chosen = Settings(**given) if given.get("append") else checked(given)  # An append has its dataset's settings too.
+    if chosen.append and not chosen.output:
+        raise UsageError("--append needs the dataset to add to. Name it with -o.")
+    target = location(chosen.output or default_output(chosen.inputs[0]))
+    with masking_messages(chosen.mask), explaining_os_errors(target):
+        return _build(target, chosen, given, progress or (lambda *_: None))
 
 
 @contextmanager
-def _masking_messages(kinds: tuple[str, ...]) -> Iterator[None]:
-    """Errors and notices may quote the input."""
-    from ktok.cleaning.personal import masked_message
-
-    def mask_notice(record: logging.LogRecord) -> bool:
-        record.msg, record.args = masked_message(record.getMessage(), kinds), None
-        return True
-
-    log.addFilter(mask_notice)
+def explaining_os_errors(target: Location) -> Iterator[None]:
     try:
         yield
-    except KtokError as error:
-        error.args = (masked_message(str(error), kinds),)
-        raise error from None
-    finally:
-        log.removeFilter(mask_notice)
+    except OSError as error:
+        remedy = "Check the path and its rights"
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            remedy = "Free some space (`ktok cache --prune` may help)"
+        elif is_url(str(error.filename)):
+            remedy = "Check the URL, the server and the credentials in the environment"
+        cause = str(error.strerror or error).rstrip(".")
+        raise KtokError(f"{error.filename or target}: {cause}. {remedy}, and run the build again.") from error
 
 
-def _build(target: Path, settings: Settings, progress: Progress) -> Result:
+def _build(target: Location, settings: Settings, given: dict[str, Any], progress: Progress) -> Result:
     files = find_files(settings.inputs, lambda note: log.info("%s", note))
     with closing(LocalExecutor(settings.workers, settings.watchdog)) as workers:
         if not (settings.check or settings.scheduler or (target / MANIFEST).exists()):  # There is work for sure.
-            size = sum(file.path.stat().st_size for file in files if not file.is_stream)
-            workers.start_early(size // BYTES_FOR_A_WORKER + 1, "ktok.builder.tasks")
+            size = sum(file.size for file in files if not file.is_stream)
+            workers.start_early(size // BYTES_FOR_A_WORKER + 1, "ktok.builder.encoding")
+        if settings.append:
+            from ktok.builder.joining.appending import append
+
+            return append(target, given, files, workers, progress)
         from ktok.builder import updating
 
         if settings.check:
-            return updating.check(target, settings, files)
+            return updating.check(target, settings, files, workers)
         return updating.update(target, settings, files, workers, progress)

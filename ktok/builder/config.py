@@ -9,8 +9,10 @@ from typing import Any
 from ktok.analyzers import NAMES, engine_named
 from ktok.analyzers.guards import PASSED_THROUGH
 from ktok.builder.settings import DECLARATIONS, TARGET_SETTINGS, Settings, flag_of
-from ktok.errors import UsageError, install_extra, listing
+from ktok.errors import DatasetError, UsageError, install_extra, listing
+from ktok.format.manifest import Manifest
 from ktok.format.names import COLLECTION_NAME, ONE_WINDOW, collection_name_fault
+from ktok.format.urls import Location, is_url
 from ktok.libraries import library_versions
 
 DEFAULT_CONFIG = Path("ktok.toml")
@@ -25,7 +27,8 @@ NOT_WITH_TARGET = {
 log = logging.getLogger("ktok")
 
 
-def load_settings(given: dict[str, Any], config: str | os.PathLike[str] | None) -> Settings:
+def named_settings(given: dict[str, Any], config: str | os.PathLike[str] | None) -> dict[str, Any]:
+    """Those that the flags or the config give a value."""
     values: dict[str, Any] = {}
     if config is None and DEFAULT_CONFIG.exists():
         config = DEFAULT_CONFIG
@@ -35,12 +38,41 @@ def load_settings(given: dict[str, Any], config: str | os.PathLike[str] | None) 
     for name, value in given.items():
         if value is not None or name not in DECLARATIONS:
             values[name] = _merged(values.get(name), _parse(name, value, flag_of(name), ""), name)
+    if not values.get("inputs"):
+        raise UsageError("no input was given. Name a file or folder, as in: ktok build corpus.jsonl")
+    return values
+
+
+def checked(values: dict[str, Any]) -> Settings:
     settings = Settings(**values)
     _check(settings)
     _check_targets(settings)
     if settings.analyzer:
         _check_analyzer(settings, settings.analyzer)
     return settings
+
+
+def settings_of(manifest: Manifest, path: Location) -> Settings:
+    """A dataset's, with digests in place of paths. Refuses what a later release may have added."""
+    faults = [flag_of(name) for name in manifest.recipe if name not in DECLARATIONS]
+    for name in ("analyzer", "overflow", "normalize", "clean"):
+        if manifest.recipe.get(name) not in (None, *DECLARATIONS[name].metavar.split("|")):
+            faults.append(f"{flag_of(name)} {manifest.recipe[name]}")
+    if faults:
+        raise DatasetError(
+            f"{path} was built by ktok {manifest.versions.get('ktok')} with {listing(faults)}, which this release "
+            "does not know, so it cannot encode as the build did. Upgrade ktok."
+        )
+    values = {name: _with_tuples(value) for name, value in manifest.recipe.items() if name != "map"}
+    pair = values.get("pair") or {}
+    values["pair"] = {"": pair} if isinstance(pair, str) else pair
+    return Settings(**values)
+
+
+def _with_tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_tuples(item) for name, item in value.items()}
+    return tuple(value) if isinstance(value, list) else value
 
 
 def _merged(from_config: Any, given: Any, name: str) -> Any:
@@ -79,9 +111,9 @@ def _read_config(path: Path) -> dict[str, Any]:
         if name == "inputs":
             parsed = tuple(_input_beside(path.parent, typed) for typed in parsed)
         elif name == "map":
-            parsed = tuple(str(path.parent / os.path.expanduser(typed)) for typed in parsed)
+            parsed = tuple(_beside(path.parent, typed) for typed in parsed)
         elif DECLARATIONS[name].is_path and (name != "tokenizer" or (path.parent / parsed).exists()):
-            parsed = str(path.parent / os.path.expanduser(parsed))
+            parsed = _beside(path.parent, parsed)
         values[name] = parsed
     return values
 
@@ -90,7 +122,11 @@ def _input_beside(folder: Path, typed: str) -> str:
     name, _, path = typed.partition("=")
     if path and COLLECTION_NAME.fullmatch(name):
         return f"{name}={_input_beside(folder, path)}"
-    return typed if typed == "-" else str(folder / os.path.expanduser(typed))
+    return typed if typed == "-" else _beside(folder, typed)
+
+
+def _beside(folder: Path, typed: str) -> str:
+    return typed if is_url(typed) else str(folder / os.path.expanduser(typed))
 
 
 def _check(settings: Settings) -> None:
@@ -101,7 +137,6 @@ def _check(settings: Settings) -> None:
             raise UsageError(f"{flag_of(name)} has no effect without {flag_of(needs)}. Add that, or drop it.")
     named = [name for name in settings.texts if name]
     conflicts = {
-        "no input was given. Name a file or folder, as in: ktok build corpus.jsonl": not settings.inputs,
         "--build-vocab makes the tokenizer, so drop either it or --tokenizer.": (
             settings.build_vocab and settings.tokenizer
         ),

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ktok.builder.plan import Plan
 from ktok.builder.selecting.selection import Selected
 from ktok.builder.settings import Settings
-from ktok.cache import TOKENS, Cache
+from ktok.cache import TOKENS
 from ktok.errors import UsageError, listing
 from ktok.format.names import names_of
 from ktok.format.strings import Strings
-from ktok.format.tensors import Array, offsets_of
+from ktok.format.tensors import Array
 from ktok.native.kernel import MachineCode
 from ktok.native.store import KernelStore
 from ktok.steps import distinct
@@ -44,17 +45,16 @@ class WordCounts:
         return [word for _, word in ranked[:most]]
 
     def _sum_up(self) -> None:
-        data = np.concatenate([words.data for words in self._words])
-        bounds = offsets_of(np.concatenate([words.sizes for words in self._words]))
-        numbers, words = distinct.distinct_strings(data, bounds[:-1], bounds[1:], self._code)
+        every = Strings.joined(self._words)
+        numbers, words = distinct.distinct_strings(every.data, every.offsets[:-1], every.offsets[1:], self._code)
         sums = np.zeros(len(words), np.int64)
         np.add.at(sums, numbers, np.concatenate(self._counts))
         self._words, self._counts = [words], [sums]
 
 
-def count_vocabulary(batches: Iterable[Selected], settings: Settings, cache: Cache) -> list[str]:
+def count_vocabulary(batches: Iterable[Selected], settings: Settings, plan: Plan) -> list[str]:
     """The control tokens, and then words from the commonest down."""
-    counts = WordCounts(KernelStore(cache).load(*distinct.KERNELS, may_compile=False))
+    counts = WordCounts(KernelStore(plan.surroundings.cache).load(*distinct.KERNELS, may_compile=False))
     seen: set[str] = set()
     for selected in batches:
         batch, kept = selected.placed.batch, selected.kept
@@ -62,9 +62,11 @@ def count_vocabulary(batches: Iterable[Selected], settings: Settings, cache: Cac
         seen.update(*names)
         is_counted = np.array([settings.vocab_from in (None, *collection) for collection in names], bool)
         texts = is_counted[batch.collection_of_texts()] & kept[batch.texts.record]
+        cache = plan.surroundings.cache_with(selected.placed.overflow)
         ids = load_tokens(cache.require(TOKENS, batch.tokens_key)).id[texts.repeat(batch.token_counts)]
         assert batch.vocabulary is not None
         counts.add(batch.vocabulary, np.bincount(ids, minlength=len(batch.vocabulary)))
+        plan.cache_room.release(selected.placed.overflow)
     if settings.vocab_from not in (None, *seen):
         raise UsageError(f"--vocab-from names {settings.vocab_from}, but the collections are {listing(sorted(seen))}.")
     words = counts.commonest(settings.min_count, settings.vocab_size)

@@ -1,24 +1,27 @@
 """`ktok.encode`: a new text to the ids that a build would have given it."""
 
+import dataclasses
 import logging
 import os
 import threading
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from ktok.batch import Batch, Report
+from ktok.builder.config import settings_of
 from ktok.builder.pipeline import pipeline_for
-from ktok.builder.settings import DECLARATIONS, Settings, flag_of
-from ktok.cache import Cache, default_folder
-from ktok.errors import DatasetError, KtokError, UsageError, listing
+from ktok.builder.settings import Settings
+from ktok.cache import Cache
+from ktok.errors import KtokError, UsageError, listing
+from ktok.format.cache_folder import local_folder
 from ktok.format.manifest import Manifest
 from ktok.format.names import TOKENIZER, USER_DICT
 from ktok.format.tensors import offsets_of
+from ktok.format.urls import Location
 from ktok.reader import dataset as reader
 from ktok.reader.files import Files
 from ktok.sources.chunks import BadRecordError
@@ -51,7 +54,7 @@ def encode(
 
 
 @lru_cache(8)
-def _encoder(path: Path, dataset_id: str) -> "_DatasetEncoder":
+def _encoder(path: Location, dataset_id: str) -> "_DatasetEncoder":
     return _DatasetEncoder(Files(path, dataset_id))
 
 
@@ -64,7 +67,7 @@ class _DatasetEncoder:
         user_dict = files.read(USER_DICT) if settings.user_dict else None
         self._pipeline = pipeline_for(settings, tokenizer, (), user_dict)
         self._lock = threading.Lock()  # A server may call from many threads, and the steps share their tools.
-        self._workspace = Workspace(Cache(default_folder()), settings.jvm_heap, keeps_results=False)
+        self._workspace = Workspace(Cache(local_folder()), settings.jvm_heap, keeps_results=False)
         self._workspace.tool("encoders", lambda: Encoders(self._workspace.cache, tokenizer.digest, None, definition))
 
     def encode(self, text: object, pair: object, collection: str | None) -> list[list[int]]:
@@ -110,19 +113,8 @@ class _DatasetEncoder:
         return shapes.pop()
 
 
-def _settings_of(manifest: Manifest, path: Path) -> Settings:
-    """Refuses what a later release may have added, since the ids might then differ without a word."""
-    faults = [flag_of(name) for name in manifest.recipe if name not in DECLARATIONS]
-    for name in ("analyzer", "overflow", "normalize", "clean"):
-        if manifest.recipe.get(name) not in (None, *DECLARATIONS[name].metavar.split("|")):
-            faults.append(f"{flag_of(name)} {manifest.recipe[name]}")
-    if faults:
-        raise DatasetError(
-            f"{path} was built by ktok {manifest.versions.get('ktok')} with {listing(faults)}, which this release "
-            "does not know, so it cannot encode as the build did. Upgrade ktok."
-        )
-    if manifest.recipe.get("chat"):
+def _settings_of(manifest: Manifest, path: Location) -> Settings:
+    settings, defaults = settings_of(manifest, path), Settings()
+    if settings.chat:
         raise UsageError(f"{path} holds conversations. Load {path / TOKENIZER}, and call its apply_chat_template.")
-    pair = manifest.recipe.get("pair") or {}
-    values: dict[str, Any] = manifest.recipe | {"pair": {"": pair} if isinstance(pair, str) else pair}
-    return Settings(**{name: value for name, value in values.items() if name not in CHANGE_NO_ID})
+    return dataclasses.replace(settings, **{name: getattr(defaults, name) for name in CHANGE_NO_ID})

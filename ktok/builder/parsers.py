@@ -11,11 +11,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from ktok.format.cache_folder import size_in_bytes
 from ktok.sources.objects import RecordSource
 
 Parser = Callable[[Any], Any]
 
-_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
+size = size_in_bytes
 
 
 def path(value: Any) -> str:
@@ -71,13 +72,6 @@ def whole(least: int, most: int = 1 << 62) -> Parser:
         return int(value)
 
     return parse
-
-
-def size(value: Any) -> int:
-    match = re.fullmatch(r"(\d[\d_]*(?:\.\d+)?)\s*([kmgt]?)(?:i?b)?", str(value).strip().lower())
-    if not match:
-        raise ValueError("expected a number of bytes, such as 1000000, 64MB or 20GB")
-    return int(float(match[1]) * _UNITS[match[2]])
 
 
 def share(value: Any) -> float:

@@ -1,62 +1,52 @@
-"""Cut the inputs into chunks, have workers encode them, and give back every batch in input order."""
+"""Share the inputs out among the workers, and give back every batch in input order."""
 
 import logging
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import IO, NamedTuple, cast
-
-import xxhash
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from ktok.analyzers import engine_named
 from ktok.batch import Batch
+from ktok.builder.cache_room import CacheRoom
+from ktok.builder.encoding import Encode, Encoded, EncodedChunk, Encoding
+from ktok.builder.pieces import Piece, Place, Source, chunks_of, pieces_of
 from ktok.builder.settings import Progress, Settings
-from ktok.builder.tasks import EncodeChunk, EncodedChunk, FileRange, Surroundings
+from ktok.builder.tasks import Surroundings
 from ktok.cache import key_of
 from ktok.errors import CHANGED, BadFileError, KtokError, UsageError
 from ktok.executors import Executor, Pending
 from ktok.sources.chunks import REFUSED, Chunk, SplitOptions
-from ktok.sources.files import Member, partition_of, split_file
-from ktok.sources.fingerprints import Fingerprint, VerifiedFile
 from ktok.sources.formats import ROWS_MAY_NEST
-from ktok.sources.inputs import InputFile
+from ktok.sources.line_ranges import ByteRange
 from ktok.steps.pipeline import Pipeline
 
 CHUNK_BYTES = 4 << 20
 # Below this, the libraries are done sooner than kernels are compiled.
 COMPILE_FROM_BYTES = 4 << 20
 TASKS_AHEAD_PER_WORKER = 2  # A shard waits its turn behind these.
+# One worker takes a whole file if it is no larger than this, and if each has so many such files to do.
+LARGEST_WHOLE_FILE, WHOLE_FILES_PER_WORKER = 256 << 20, 4
+CACHED_PER_BYTE = 8  # The room that a task asks for in the cache.
 
 log = logging.getLogger("ktok")
-
-Source = tuple[InputFile, Fingerprint]
-
-
-class Place(NamedTuple):
-    """Where a chunk starts."""
-
-    shown: str  # The input as typed, for messages.
-    name: str  # The input as the dataset names it.
-    collection: str | None
-    line: int
-
-    def at(self, line: int | None) -> str:
-        return self.shown if line is None else f"{self.shown}, line {self.line + line}"
 
 
 class PlacedBatch(NamedTuple):
     place: Place
     key: str  # Of its chunk in the cache.
+    overflow: str | None
     batch: Batch
 
 
 class _Submitted(NamedTuple):
-    place: Place  # With line 0 where it follows from the chunk before.
-    key: str
+    place: Place
     outcome: Pending | BadFileError
     bytes_done: int
+    room: int = 0
 
 
 class Plan:
@@ -76,19 +66,22 @@ class Plan:
         self.compile_failure: str | None = None
         self.warnings: set[str] = set()  # About how the work ran, and so no part of the dataset.
         self.surroundings = surroundings
+        self.cache_room = CacheRoom(surroundings, settings.cache_size)
         self.amend: Callable[[Batch], Batch] = lambda batch: batch  # With what only the parent knows.
         self._sources = sources
         self._settings = settings
-        self._total = sum(known.size for _, known in sources)
+        self._total = sum(source.known.size for source in sources)
         self._executor = executor
         self._chunk_bytes = (engine_named(settings.analyzer).chunk_bytes if settings.analyzer else None) or CHUNK_BYTES
         self._scratch = scratch
         self._formats: set[str] = set()
         self._progress = progress
         self._noted: set[str] = set()
+        self._task_numbers = count()
         self._allow_compiling(self._total)
 
     def batches(self, pipeline: Pipeline) -> Iterator[PlacedBatch]:
+        """Each one's overflow is held. Whoever takes it releases that."""
         submissions, next_line, total = self._submit_all(pipeline), 1, self._total
         ahead: deque[_Submitted] = deque()
         self._progress(0, total)
@@ -98,17 +91,14 @@ class Plan:
             if not ahead:
                 self._progress(total, total)
                 return
-            place, key, outcome, bytes_done = ahead.popleft()
-            place = place._replace(line=place.line or next_line)
-            try:
-                if isinstance(outcome, BadFileError):
-                    raise outcome
-                batch = self._take_in(outcome.result())
-            except BadFileError as error:
-                raise KtokError(f"{place.at(error.line)}: {error}") from None
-            next_line = place.line + batch.report.lines
-            yield PlacedBatch(place, key, batch)
-            self._progress(min(bytes_done, total - 1), total)
+            submitted = ahead.popleft()
+            for place, chunk in self._outcomes(submitted):
+                place = place._replace(line=place.line or next_line)
+                if isinstance(chunk, BadFileError):
+                    raise KtokError(f"{place.at(chunk.line)}: {chunk}") from None
+                next_line = place.line + chunk.batch.report.lines
+                yield PlacedBatch(place, chunk.key, chunk.overflow, self._take_in(chunk))
+            self._progress(min(submitted.bytes_done, total - 1), total)
 
     def check_flags_were_used(self) -> None:
         if self._settings.sheet and "sheets" not in self._formats:
@@ -125,74 +115,92 @@ class Plan:
         if known_bytes >= COMPILE_FROM_BYTES and not self.compile_failure:
             self.surroundings = self.surroundings._replace(may_compile=True)
 
-    def _take_in(self, encoded: EncodedChunk) -> Batch:
-        if encoded.is_reused:
+    def _outcomes(self, submitted: _Submitted) -> list[tuple[Place, EncodedChunk | BadFileError]]:
+        if isinstance(submitted.outcome, BadFileError):
+            return [(submitted.place, submitted.outcome)]
+        try:
+            encoded: Encoded = submitted.outcome.result()
+        except BadFileError as error:
+            return [(submitted.place, error)]
+        self.cache_room.settle(submitted.room, encoded.bytes_cached)
+        self.give_up_compiling(encoded.compile_failure)
+        self.warnings |= encoded.warnings
+        for note in encoded.notes:
+            self._note(submitted.place, note)
+        return encoded.chunks
+
+    def _take_in(self, chunk: EncodedChunk) -> Batch:
+        self.cache_room.hold(chunk.overflow)
+        self._formats.add(chunk.format)
+        if chunk.is_reused:
             self.chunks_reused += 1
         else:
             self.chunks_encoded += 1
-        for stage, path in encoded.paths.items():
+        for stage, path in chunk.paths.items():
             self.ran.setdefault(stage, Counter())[path] += 1
-        self.give_up_compiling(encoded.compile_failure)
-        self.warnings |= encoded.warnings
-        for module, digest in encoded.batch.report.imports.items():
+        for module, digest in chunk.batch.report.imports.items():
             if self.imports.setdefault(module, digest) != digest:
                 raise KtokError(f"{module}: {CHANGED}")
-        return self.amend(encoded.batch)
+        return self.amend(chunk.batch)
 
     def _submit_all(self, pipeline: Pipeline) -> Iterator[_Submitted]:
-        pipeline_key, done, unpacked = key_of([work.key for work in (pipeline.read, *pipeline.steps)]), 0, 0
-        for file, known in self._sources:
-            path = str(file.path.resolve())
-            for place, chunk, position in self._chunks(file, known, pipeline):
-                if isinstance(chunk, BadFileError):
-                    yield _Submitted(place, "", chunk, done)
+        key = key_of([work.key for work in (pipeline.read, *pipeline.steps)])
+        encoding = Encoding(pipeline, key, self._split_options(pipeline), self._settings.max_rejects > 0)
+        done = unpacked = 0
+        for source in self._sources:
+            if self._is_for_one_worker(source):
+                yield self._submit(encoding, source, None, source.known.size, done := done + source.known.size)
+                continue
+            for piece in self._pieces(source, encoding.options):
+                content = piece.content
+                if isinstance(content, BadFileError):
+                    yield _Submitted(piece.place, content, done)
                     return
-                self._allow_compiling(unpacked := unpacked + len(chunk.data))
-                digest = xxhash.xxh3_128_hexdigest(chunk.data)
-                data: bytes | FileRange = chunk.data
-                if chunk.offset is not None and not file.is_copy:
-                    data = FileRange(path, chunk.offset, len(chunk.data), digest)
-                dialect = replace(chunk.dialect, partition=partition_of(place.name))
-                self._formats.add(dialect.format)
-                key = key_of(pipeline_key, dialect, digest, file.collection is None)
-                task = EncodeChunk(self.surroundings, pipeline, key, dialect, data, file.collection)
-                yield _Submitted(place, key, self._executor.submit(task), done + position)
-                if chunk.dialect == REFUSED and not self._settings.max_rejects:
+                size = len(content.data) if isinstance(content, Chunk) else content.end - content.start
+                self._allow_compiling(unpacked := unpacked + size)
+                start, end = (0, 0) if isinstance(content, Chunk) else (content.start, content.reach(encoding.options))
+                near = source._replace(known=source.known.between(start, end))
+                yield self._submit(encoding, near, piece, size, done + piece.position)
+                if content.dialect == REFUSED and not encoding.allows_rejects:
                     return  # The build fails there, and the rest of that record may be endless.
-            done += known.size
+            done += source.known.size
 
-    def _chunks(
-        self, file: InputFile, known: Fingerprint, pipeline: Pipeline
-    ) -> Iterator[tuple[Place, Chunk | BadFileError, int]]:
-        read, note = pipeline.read, partial(self._note, file)
-        options = SplitOptions(
+    def _submit(self, encoding: Encoding, source: Source, piece: Piece | None, size: int, done: int) -> _Submitted:
+        room = self.cache_room.reserve(CACHED_PER_BYTE * size, TASKS_AHEAD_PER_WORKER * self._executor.workers + 1)
+        task = Encode(self.surroundings, encoding, source, piece, next(self._task_numbers), room)
+        return _Submitted(piece.place if piece else source.start, self._executor.submit(task), done, room)
+
+    def _is_for_one_worker(self, source: Source) -> bool:
+        """Then the parent reads none of it. A packed file or a quoted table can only be cut by reading through it."""
+        share = self._total / (WHOLE_FILES_PER_WORKER * max(1, self._executor.workers))
+        return source.known.size <= min(share, LARGEST_WHOLE_FILE) and not source.is_copy
+
+    def _pieces(self, source: Source, options: SplitOptions) -> Iterator[Piece]:
+        options = replace(options, note=partial(self._note, source.start), scratch=self._scratch)
+        for piece in pieces_of(source, options):
+            chunk = piece.content
+            if source.is_copy and self._settings.scheduler:
+                yield from chunks_of(source, piece, options)
+            elif isinstance(chunk, Chunk) and chunk.offset is not None:
+                yield piece._replace(content=ByteRange(chunk.dialect, chunk.offset, chunk.offset + len(chunk.data)))
+            else:
+                yield piece
+
+    def _split_options(self, pipeline: Pipeline) -> SplitOptions:
+        read = pipeline.read
+        return SplitOptions(
             self._chunk_bytes,
             read.options.max_record_bytes,
             read.fields.text_fields,
-            note,
+            note=print,  # Whoever splits puts its own here.
             records=read.options.records,
             sheet=self._settings.sheet,
             has_map=bool(read.maps),
             target_field=self._settings.spans or self._settings.word_labels,
-            scratch=self._scratch,
+            leaves_lines_uncut=True,
         )
-        place = Place(file.shown, file.name, file.collection, 1)
-        with VerifiedFile(file.path, known) as stream:
-            try:
-                for item in split_file(cast(IO[bytes], stream), file.name, options):
-                    if isinstance(item, Member):
-                        place = Place(file.shown + item.inner_name, file.name + item.inner_name, file.collection, 1)
-                        continue
-                    sheet = f"/{item.sheet}" if item.sheet else ""
-                    here = Place(place.shown + sheet, place.name + sheet, file.collection, item.first_line or 0)
-                    yield here, item, stream.tell()
-                    place = place._replace(line=0)
-            except BadFileError as error:
-                yield place, error, 0
-        if place.line:
-            note("it holds no record")
 
-    def _note(self, file: InputFile, message: str) -> None:
+    def _note(self, file: Place, message: str) -> None:
         if (note := f"{file.shown}: {message}") not in self._noted:  # --build-vocab reads everything twice.
             self._noted.add(note)
             log.info("%s", note)

@@ -44,6 +44,7 @@ def prepare(recipe: Recipe, plan: Plan, vocabulary: list[str] | None) -> CachedT
         has_pairs=bool(settings.pair) if len(settings.pair) in (0, len(settings.text) or 1) else None,
         allow_special=settings.allow_special,
         added_tokens=settings.add_tokens,
+        is_saved=recipe.has_saved_tokenizer,
     )
     with _Preparation(recipe, plan) as preparation:
         preparation.start_on_analyzer()

@@ -6,7 +6,6 @@ import os
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from ktok.analyzers import engine_named
@@ -16,6 +15,7 @@ from ktok.errors import DatasetError, KtokError, UsageError
 from ktok.format import sealing
 from ktok.format.manifest import InputInfo
 from ktok.format.names import MANIFEST
+from ktok.format.urls import Location, is_url, location
 from ktok.libraries import library_versions
 from ktok.sources.fingerprints import Fingerprint
 from ktok.sources.inputs import InputFile
@@ -39,6 +39,7 @@ class Recipe:
     filing_list: bytes | None
     described: dict[str, Any]  # As the manifest has it, with digests in place of paths.
     versions: dict[str, str]
+    has_saved_tokenizer: bool = False  # As when it is taken from a dataset, to append to that.
 
     @classmethod
     def of(cls, settings: Settings) -> "Recipe":
@@ -55,7 +56,8 @@ class Recipe:
         if not settings.build_vocab:
             described["tokenizer"] = identify(settings.tokenizer or DEFAULT_TOKENIZER)
         found = versions(settings.analyzer, settings.store_text, bool(settings.chat))
-        return cls(settings, maps, **files, described=json.loads(json.dumps(described)), versions=found)
+        user_dict, companies, filing_list = files.values()
+        return cls(settings, maps, user_dict, companies, filing_list, json.loads(json.dumps(described)), found)
 
     @property
     def map_folder(self) -> str:
@@ -83,7 +85,7 @@ def describe_input(file: InputFile, known: Fingerprint) -> InputInfo:
     return InputInfo(file.name, file.collection, known.size, known.digest)
 
 
-def inputs_left_out(output: Path, inputs: list[InputInfo]) -> list[str]:
+def inputs_left_out(output: Location, inputs: list[InputInfo]) -> list[str]:
     """Those that the dataset at `output` was made from, and that this build lacks."""
     try:
         old = sealing.typed(sealing.read(output), output)
@@ -92,16 +94,15 @@ def inputs_left_out(output: Path, inputs: list[InputInfo]) -> list[str]:
     return sorted({file.name for file in old.inputs} - {file.name for file in inputs})
 
 
-def changes(output: Path, recipe: Recipe, inputs: list[InputInfo]) -> list[str]:
+def changes(output: Location, recipe: Recipe, inputs: list[InputInfo]) -> list[str]:
     """Why `output` is not what this build would write. Empty if it is."""
     try:
         old = sealing.typed(sealing.read(output), output)
     except DatasetError as error:
         return [str(error) if (output / MANIFEST).exists() else f"{output} is not built yet"]
-    found = [
-        f"{flag_of(name)} changed from {_spelled(old.recipe.get(name))} to {_spelled(recipe.described.get(name))}"
-        for name in _differing(old.recipe, recipe.described)
-    ]
+    found = list(recipe_changes(old.recipe, recipe.described).values())
+    if old.parts > 1 and (recipe.settings.build_vocab or recipe.settings.compares):
+        found.append("it was put together from parts, whose vocabulary or choice among copies may differ")
     found += [
         f"{name} changed from version {_spelled(old.versions.get(name))} to {_spelled(recipe.versions.get(name))}"
         for name in _differing(old.versions, recipe.versions)
@@ -111,6 +112,14 @@ def changes(output: Path, recipe: Recipe, inputs: list[InputInfo]) -> list[str]:
     if old.inputs != inputs:
         found += _input_changes(old.inputs, inputs) or ["the inputs are in another order"]
     return found or list(sealing.checksum_faults(output))
+
+
+def recipe_changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, str]:
+    """By setting."""
+    return {
+        name: f"{flag_of(name)} changed from {_spelled(old.get(name))} to {_spelled(new.get(name))}"
+        for name in _differing(old, new)
+    }
 
 
 def _input_changes(old: list[InputInfo], new: list[InputInfo]) -> list[str]:
@@ -137,6 +146,8 @@ def _map_function(given: str | Callable[..., Any]) -> MapFunction:
     if not isinstance(given, str):
         return MapFunction.of_callable(given)
     path, _, name = given.rpartition(":")
+    if is_url(path):
+        raise UsageError(f"--map {given}: code runs only from a local file. Download it first.")
     return MapFunction(name, _read("map", path), os.path.abspath(os.path.expanduser(path)))
 
 
@@ -146,6 +157,6 @@ def _digest(content: bytes | None) -> str | None:
 
 def _read(name: str, path: str) -> bytes:
     try:
-        return Path(path).expanduser().read_bytes()
+        return location(path).read_bytes()
     except OSError as error:
         raise UsageError(f"{flag_of(name)} {path}: {error.strerror}. Check the path.") from None

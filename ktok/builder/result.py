@@ -1,13 +1,14 @@
 """What `ktok.build` returns."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
+
+from ktok.format.urls import Location
 
 
 @dataclass(frozen=True)
 class Result:
-    output: Path
+    output: Location
     changes: list[str]  # Why the output was not current. Empty if there was nothing to do.
     chunks_encoded: int = 0
     chunks_reused: int = 0

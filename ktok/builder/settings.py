@@ -63,7 +63,7 @@ class Settings:
         (), "", p.several(p.source), "[NAME=]PATH...", "", in_recipe=False, is_path=True)
 
     output: str | None = _setting(
-        None, EVERYDAY, p.path, "DIR", "Where to write. Default: ./<first input's stem>.ktok",
+        None, EVERYDAY, p.path, "DIR", "Where to write: a folder or URL. Default: ./<first input's stem>.ktok",
         in_recipe=False, is_path=True)
     tokenizer: str | None = _setting(
         None, EVERYDAY, p.path, "HUB_NAME|DIR|FILE",
@@ -168,11 +168,12 @@ class Settings:
     max_record_bytes: int = _setting(
         128 << 20, CLEANING, p.size, "N", "Refuse a larger record, unpacked. Default: 128MB.")
 
+    append: bool = _switch(RUNNING, "Add the inputs to the dataset at -o, by its own recipe.", in_recipe=False)
     check: bool = _switch(RUNNING, "Build nothing. Exit 0 if the output is current, else 1.", in_recipe=False)
     max_unknown_rate: float | None = _running(None, p.share, "SHARE", "Fail if more tokens are unknown.")
     max_cut_rate: float | None = _running(None, p.share, "SHARE", "Fail if more tokens are cut.")
     cache: bool = _running(True, p.switch, "", "Keep nothing between builds.")
-    cache_size: int = _running(20 << 30, p.size, "SIZE", "Prune the cache to this after a build. Default: 20GB.")
+    cache_size: int = _running(20 << 30, p.size, "SIZE", "The most that the cache holds. Default: 20GB.")
     watchdog: int = _running(300, p.whole(1), "SECONDS", "Fail if a worker is stuck for so long.")
     scheduler: str | None = _running(None, p.text, "ADDRESS", "Encode on this Dask cluster.")
 # fmt: on
@@ -195,6 +196,11 @@ class Settings:
     def similarity(self) -> float:
         """From which a record is a near copy, or 0 if none are looked for."""
         return self.near_dedup or (HOLDOUT_SIMILARITY if self.holdout else 0)
+
+    @property
+    def compares(self) -> bool:
+        """Whether records are compared with each other."""
+        return self.dedup or bool(self.similarity)
 
     @property
     def respells(self) -> bool:

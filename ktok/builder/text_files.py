@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
@@ -14,9 +13,10 @@ from ktok.batch import TextBlocks
 from ktok.builder.tasks import ChunkPart, LoadedPart, Surroundings
 from ktok.format.deltas import narrowed, totals_at
 from ktok.format.manifest import FileInfo, Template
-from ktok.format.publishing import write_file
+from ktok.format.staging import write_file
 from ktok.format.strings import space_mask
 from ktok.format.tensors import Array, Tensor, offsets_of, serialize
+from ktok.format.urls import Location
 from ktok.steps.cut import Cut
 from ktok.steps.rows import segments_of
 from ktok.steps.store_text import BLOCK_BYTES, compress
@@ -27,7 +27,7 @@ Block = tuple[bytes | memoryview, int]  # With its number of characters.
 @dataclass(frozen=True)
 class WriteText:
     surroundings: Surroundings
-    path: Path
+    path: Location
     parts: list[ChunkPart]
     cut: Cut
     covers_whole_words: bool

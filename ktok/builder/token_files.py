@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from ktok.batch import NO_LABEL, Batch
 from ktok.builder.tasks import ChunkPart, Surroundings
 from ktok.format.deltas import differences, narrowed, totals, totals_at
 from ktok.format.manifest import FileInfo, Template
-from ktok.format.publishing import write_file
+from ktok.format.staging import write_file
 from ktok.format.strings import Strings
 from ktok.format.tensors import Array, Tensor, offsets_of, serialize
+from ktok.format.urls import Location
 from ktok.steps.cut import Cut
 from ktok.steps.rows import Segments, segments_of
 from ktok.tokenizing.trimming import trimmed
@@ -22,7 +22,7 @@ from ktok.tokenizing.types import Trimming
 @dataclass(frozen=True)
 class WriteTokenColumns:
     surroundings: Surroundings
-    path: Path
+    path: Location
     parts: list[ChunkPart]
     cut: Cut
     template: Template

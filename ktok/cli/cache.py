@@ -12,9 +12,9 @@ from ktok.errors import UsageError
 @click.option("--cache-size", metavar="SIZE", help="What --prune leaves. Default: nothing.")
 def cache(prune: bool, cache_size: str | None) -> None:
     """Show the cache, or prune it."""
-    from ktok.cache import KINDS, Cache, default_folder
+    from ktok.cache import KINDS, Cache, default_home
 
-    store = Cache(default_folder())
+    store = Cache(default_home())
     if cache_size and not prune:
         raise UsageError("--cache-size has no effect without --prune.")
     if prune:
@@ -26,4 +26,4 @@ def cache(prune: bool, cache_size: str | None) -> None:
     sizes = {kind: [entry.size for entry in contents if entry.kind == kind] for kind in KINDS}
     sizes["total"] = [entry.size for entry in contents]
     rows = [[kind, f"{len(found):,}", size_of(sum(found))] for kind, found in sizes.items()]
-    say(f"{store.root}\n{table([['', 'entries', 'size'], *rows])}")
+    say(f"{store.home}\n{table([['', 'entries', 'size'], *rows])}")

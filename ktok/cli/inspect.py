@@ -12,10 +12,11 @@ import ktok
 from ktok.cli.report import examples_text, statistics_text, summary_text
 from ktok.cli.terminal import say, say_json, shown
 from ktok.errors import UsageError, counted, listing
+from ktok.format.urls import Location, location
 
 PLAIN_INPUTS = ("input_ids", "attention_mask")
 
-dataset_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+dataset_argument = click.argument("folder", metavar="DIR", callback=lambda context, option, typed: location(typed))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -28,7 +29,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 @click.option("--group", metavar="KEY", help="Decode this company's passages.")
 @click.option("--examples", is_flag=True, help="List examples of what cleaning changed and dropped.")
 @json_option
-def show(folder: Path, collection: str | None, examples: bool, as_json: bool, **wanted: Any) -> None:
+def show(folder: Location, collection: str | None, examples: bool, as_json: bool, **wanted: Any) -> None:
     """Print a dataset's summary, or decode a passage, a record or a company."""
     from ktok.reader.summary import summarize
 
@@ -66,7 +67,7 @@ def show(folder: Path, collection: str | None, examples: bool, as_json: bool, **
 @dataset_argument
 @json_option
 @click.option("--plot", "picture", type=click.Path(path_type=Path), metavar="FILE", help="Also draw a picture.")
-def stats(folder: Path, as_json: bool, picture: Path | None) -> None:
+def stats(folder: Location, as_json: bool, picture: Path | None) -> None:
     """Show lengths, padding, companies, labels and unknown words."""
     from ktok.cli.plot import plot
     from ktok.reader.statistics import statistics
@@ -79,7 +80,7 @@ def stats(folder: Path, as_json: bool, picture: Path | None) -> None:
 
 @click.command(epilog="Example: ktok verify corpus.ktok")
 @dataset_argument
-def verify(folder: Path) -> None:
+def verify(folder: Location) -> None:
     """Check every file's checksum, and the index."""
     from ktok.reader import verify
     from ktok.reader.dataset import files_of

@@ -1,4 +1,4 @@
-"""The same tasks on a Dask cluster, over a shared file system."""
+"""The same tasks on a Dask cluster."""
 
 import os
 import threading
@@ -9,6 +9,7 @@ from typing import Any
 from ktok.errors import KtokError, UsageError, install_extra
 from ktok.executors import Task
 from ktok.executors.process import WorkerDiedError, WorkerProcess
+from ktok.format.urls import is_url
 
 CONNECT_SECONDS = 10
 POLL_SECONDS = 1
@@ -48,6 +49,11 @@ class ClusterExecutor:
     def submit(self, task: Task) -> "_Remote":
         call = _Call(task, self._check, self._watchdog, self._marker)
         return _Remote(self, self._client.submit(call, key=f"ktok-{os.urandom(12).hex()}"))
+
+    def holds_everywhere(self, question: Task) -> bool:
+        """On each of the present workers, of which there must be one."""
+        answers = self._client.run(question, on_error="return")
+        return bool(answers) and all(answer is True for answer in answers.values())
 
     def close(self) -> None:
         with suppress(Exception):  # The cluster may be gone, and the build's own error says so.
@@ -113,8 +119,11 @@ class _Call:
             if self._marker in _ended:
                 raise KtokError("the build was stopped")
             if key not in _processes or not _processes[key].is_alive:
-                for killed in {marker for marker, _ in _processes if not os.path.exists(marker)}:
+                for killed in {marker for marker, _ in _processes if not is_url(marker) and not os.path.exists(marker)}:
                     _end_build(killed)
+                # At a URL a killed build leaves its marker. This thread is free, and so are its other processes.
+                for other in [other for other in _processes if other[1] == key[1] and is_url(other[0])]:
+                    _processes.pop(other).stop()
                 _processes[key] = WorkerProcess(self._watchdog)
             return _processes[key]
 

@@ -13,6 +13,7 @@ _BEATS, _LINE_PLUS_ONE, _IS_WATCHED = range(3)
 class Heartbeat:
     def __init__(self) -> None:
         self._numbers = memoryview(bytearray(HEARTBEAT_BYTES)).cast("q")
+        self.lines_before = 0  # Of the task's earlier chunks. The parent, which has none, so sees the task's line.
 
     def share(self, descriptor: int) -> None:
         self._numbers = memoryview(mmap.mmap(descriptor, HEARTBEAT_BYTES)).cast("q")
@@ -24,14 +25,14 @@ class Heartbeat:
     @property
     def line(self) -> int | None:
         """Counted from the start of the chunk. None while the work is on the chunk as a whole."""
-        return self._numbers[_LINE_PLUS_ONE] - 1 if self._numbers[_LINE_PLUS_ONE] else None
+        return self._numbers[_LINE_PLUS_ONE] - 1 - self.lines_before if self._numbers[_LINE_PLUS_ONE] else None
 
     @property
     def is_watched(self) -> bool:
         return bool(self._numbers[_IS_WATCHED])
 
     def beat(self, line: int | None) -> None:
-        self._numbers[_LINE_PLUS_ONE] = 0 if line is None else line + 1
+        self._numbers[_LINE_PLUS_ONE] = 0 if line is None else self.lines_before + line + 1
         self._numbers[_BEATS] += 1
 
     @contextmanager

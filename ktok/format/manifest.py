@@ -180,13 +180,19 @@ class Manifest:
     inputs: list[InputInfo] = field(default_factory=list)
     imports: dict[str, str] = field(default_factory=dict)  # Of --map: digests, by their paths from its folder.
     chunks: int = 0
+    parts: int = 1  # The builds that it was put together from.
     pad_id: int
     vocab_size: int
     special_ids: dict[str, int] = field(default_factory=dict)
     classes: list[str] | None = None
     collections: dict[str, CollectionInfo]
+    signature_files: dict[str, list[ShardInfo]] = field(default_factory=dict)  # By record set. A row is a record.
     report: BuildReport = BuildReport()
     files: dict[str, FileInfo] = field(default_factory=dict)
+    objects: dict[str, str] = field(default_factory=dict)  # Where each file lies, if it was written at a URL.
+
+    def place_of(self, name: str) -> str:
+        return self.objects.get(name, name)
 
 
 def from_json(kind: type[Value], value: Any) -> Value:

@@ -11,7 +11,13 @@ DROPPED = "dropped.jsonl"
 UNMATCHED = "unmatched.jsonl"
 USER_DICT = "user-dict.txt"
 TOKENIZER = "tokenizer"
-TOP_LEVEL_NAMES = (MANIFEST, GROUPS, REJECTS, DUPLICATES, DROPPED, UNMATCHED, USER_DICT, TOKENIZER)
+COMPANIES = "ktok.companies"
+SIGNATURES = "ktok.signatures"
+BUILDS = "ktok.builds"  # At a URL, all other files but the manifest lie below this.
+TOP_LEVEL_NAMES = (
+    *(MANIFEST, GROUPS, REJECTS, DUPLICATES, DROPPED, UNMATCHED),
+    *(USER_DICT, TOKENIZER, COMPANIES, SIGNATURES, BUILDS),
+)
 INDEX = "index.safetensors"
 COLUMNS = "columns.safetensors"
 TIME, TIME_END = "time", "time_end"  # Columns: the first and the last second that a record's date may mean.

@@ -1,59 +1,58 @@
 """Write a dataset beside its place and swap it in, so that the place never holds half of one."""
 
-import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 from ktok.errors import UsageError
 from ktok.format import sealing
 from ktok.format.locks import locked
-from ktok.format.manifest import FileInfo, Manifest
+from ktok.format.manifest import Manifest
 from ktok.format.names import MANIFEST
 from ktok.format.replacing import check_replaceable
+from ktok.format.shared_disks import look_again
+from ktok.format.staging import PARTIAL_SUFFIX, Staging, write_file
+from ktok.format.urls import Location, Url
 
-SYNCS_AT_ONCE = 8
 
-
-class Staging:
+class FolderStaging(Staging):
     """The folders of a build in progress: the next dataset, scratch space, and the outgoing dataset."""
 
+    output: Path
+
     def __init__(self, output: Path) -> None:
-        self.output = output
         self.root = output.with_name(f".{output.name}.staging")
-        self.scratch = self.root / "scratch"
+        super().__init__(output, self.root / "scratch", self.root / "scratch")
         self._new = self.root / "new"
         self._old = self.root / "old"
-        self._files: dict[str, Future[FileInfo]] = {}
-        self._syncing = ThreadPoolExecutor(SYNCS_AT_ONCE)  # So that no writer waits for the disk.
 
     def path_of(self, name: str) -> Path:
         return self._new / name
 
-    def write(self, name: str, blocks: Iterable[bytes | memoryview]) -> None:
-        written = write_file(self.path_of(name), blocks)
-        self.add(name, lambda: written)
+    def free_bytes(self) -> float:
+        return shutil.disk_usage(self.scratch).free
 
-    def add(self, name: str, wait_until_written: Callable[[], FileInfo]) -> Future[FileInfo]:
-        """A file that is being written at `path_of(name)`. The future is done once it is on disk."""
+    def touch(self) -> None:
+        (self.output / MANIFEST).touch()
 
-        def synced() -> FileInfo:
-            written = wait_until_written()
-            _sync(self.path_of(name))
-            return written
+    def _make_durable(self, name: str) -> None:
+        look_again(self.path_of(name), depth=2)  # Another machine may have written it.
+        _sync(self.path_of(name))
 
-        self._files[name] = self._syncing.submit(synced)
-        return self._files[name]
+    def _share(self, name: str, source: Location) -> bool:
+        if isinstance(source, Path):
+            self.path_of(name).parent.mkdir(parents=True, exist_ok=True)
+            with suppress(OSError):  # It is on another file system, or on one without links.
+                self.path_of(name).hardlink_to(source)
+        return self.path_of(name).exists()
 
-    def publish(self, manifest: Manifest) -> None:
-        sealed = sealing.seal(
-            replace(manifest, files={name: self._files[name].result() for name in sorted(self._files)})
-        )
+    def _publish(self, manifest: Manifest, is_addition: bool) -> None:
+        sealed = sealing.seal(manifest)
+        for unfinished in self._new.glob(f"*/*.safetensors.*{PARTIAL_SUFFIX}"):
+            unfinished.unlink()
         write_file(self.path_of(MANIFEST), [sealing.to_json(sealed)])
         _sync(self.path_of(MANIFEST))
         for folder, _, _ in os.walk(self._new):
@@ -66,7 +65,7 @@ class Staging:
         _sync(self.output.parent)
 
     def close(self) -> None:
-        self._syncing.shutdown(cancel_futures=True)
+        super().close()
         self.sweep()
 
     def sweep(self) -> None:
@@ -80,19 +79,15 @@ class Staging:
         shutil.rmtree(self.root, ignore_errors=True)
 
 
-def write_file(path: Path, blocks: Iterable[bytes | memoryview]) -> FileInfo:
-    digest, size = hashlib.sha256(), 0
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        for block in blocks:
-            digest.update(block)
-            size += file.write(block)
-    return FileInfo(size, digest.hexdigest())
-
-
 @contextmanager
-def staged(output: Path, on_wait: Callable[[], None]) -> Iterator[Staging]:
+def staged(output: Location, on_wait: Callable[[], None]) -> Iterator[Staging]:
     """Lock `output` for one build, and clear what a dead build left."""
+    if isinstance(output, Url):
+        from ktok.format.uploading import staged_upload
+
+        with staged_upload(output) as upload:
+            yield upload
+        return
     output = output.resolve()
     if Path.cwd().is_relative_to(output):
         raise UsageError(
@@ -101,7 +96,7 @@ def staged(output: Path, on_wait: Callable[[], None]) -> Iterator[Staging]:
         )
     output.parent.mkdir(parents=True, exist_ok=True)
     with locked(output.with_name(f".{output.name}.lock"), on_wait):
-        staging = Staging(output)
+        staging = FolderStaging(output)
         staging.sweep()
         check_replaceable(output)
         try:

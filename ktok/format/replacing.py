@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ktok.errors import DatasetError, UsageError, listing
 from ktok.format import sealing
-from ktok.format.names import COLUMNS, GROUPS, INDEX, MANIFEST, TOKENIZER, TOP_LEVEL_NAMES
+from ktok.format.names import COLUMNS, GROUPS, INDEX, MANIFEST, SIGNATURES, TOKENIZER, TOP_LEVEL_NAMES
 
 WAY_OUT = "Name another folder with -o, or move what is there."
 # What Finder, Explorer and NFS leave in a folder.
@@ -13,6 +13,7 @@ _LITTER = re.compile(r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini|\.nfs[0-9a-f]+")
 _INNER_FILE = re.compile(
     rf"[^/]+/(?:{INDEX}|{COLUMNS}|(?:shard|text|tokens)-\d+\.safetensors)"
     rf"|{TOKENIZER}/(?:tokenizer(?:_config)?\.json|reference\.spm)"
+    rf"|{SIGNATURES}/[^/]+/\d+\.safetensors"
 )
 
 
@@ -30,7 +31,8 @@ def check_replaceable(output: Path) -> None:
 def _own_files(output: Path, present: set[str]) -> set[str]:
     """Where the manifest is damaged or missing, a dataset is known by the names of its files."""
     try:
-        return {MANIFEST, *sealing.read(output)["files"]}
+        document = sealing.read(output)
+        return {MANIFEST, *document["files"], *document.get("objects", {}).values()}
     except DatasetError as error:
         has_layout = GROUPS in present and any(name.endswith(f"/{INDEX}") for name in present)
         if isinstance(error, sealing.TooNewError) or not has_layout:

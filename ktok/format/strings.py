@@ -27,6 +27,11 @@ class Strings(Sequence[str]):
         return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets_of(sizes))
 
     @classmethod
+    def joined(cls, parts: Iterable["Strings"]) -> Self:
+        every: list[Strings] = [cls.of([]), *parts]
+        return cls(np.concatenate([p.data for p in every]), offsets_of(np.concatenate([p.sizes for p in every])))
+
+    @classmethod
     def cut_from(cls, data: Array, starts: Array, ends: Array) -> Self:
         offsets = offsets_of(ends - starts)
         if offsets[-1] < LONG_BYTES * len(starts):

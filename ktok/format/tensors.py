@@ -27,7 +27,7 @@ class Tensor(NamedTuple):
 
     @classmethod
     def of(cls, array: Array) -> "Tensor":
-        return cls(array.dtype.name, array.shape, [array.tobytes()])
+        return cls(array.dtype.name, array.shape, [np.ascontiguousarray(array).reshape(-1).view(np.uint8).data])
 
 
 def serialize(tensors: dict[str, Tensor]) -> Iterator[bytes | memoryview]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ktok.errors import listing
 from ktok.format import sealing
+from ktok.format.urls import Location, Url, location
 from ktok.reader.collection import Collection
 from ktok.reader.files import Files
 
@@ -32,7 +33,7 @@ class Dataset(Mapping[str, Collection]):
         return f"<ktok.Dataset {self.path}: {listing(self)}>"
 
     @property
-    def path(self) -> Path:
+    def path(self) -> Location:
         return self._files.build.path
 
     @property
@@ -41,7 +42,7 @@ class Dataset(Mapping[str, Collection]):
 
     @property
     def manifest(self) -> dict[str, Any]:
-        return self._files.document
+        return self._files.build.document
 
     @property
     def groups(self) -> list[str]:
@@ -62,13 +63,18 @@ class Dataset(Mapping[str, Collection]):
         return self._files.manifest.vocab_size
 
 
-def open(path: str | os.PathLike[str]) -> Dataset:
-    """Open a dataset. Files are checked for their size now, and mapped when they are first read."""
-    folder = Path(path).expanduser().absolute()
+def open(path: str | os.PathLike[str] | Url) -> Dataset:
+    """Open a dataset in a folder, or at a URL. Its files are mapped, or fetched, when they are first read.
+
+    news = ktok.open("corpus.ktok")["news"]
+    """
+    folder = location(path)
+    folder = folder.absolute() if isinstance(folder, Path) else folder
     document = sealing.read(folder)
     files = Files(folder, document["dataset_id"])
-    files.document = document
-    sealing.check_sizes(folder, files.manifest)
+    files.build.document = document
+    if isinstance(folder, Path):
+        sealing.check_sizes(folder, files.manifest)
     return Dataset(files)
 
 

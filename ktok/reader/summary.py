@@ -172,7 +172,7 @@ def _build_warnings(manifest: Manifest, coverage: Coverage | None) -> Iterator[s
     for name in manifest.classes or ():
         spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(". ")].append(name)
     if alike := next((names for names in spellings.values() if len(names) > 1), None):
-        yield f"Classes that are spelled almost alike count as different ones: {listing(alike)}. Mend them if they are one."
+        yield f"These classes are spelled almost alike: {listing(alike)}. Mend them if they are one."
     for field in report.unused_dates:
         yield f"--date {field}: no record has that field, so others gave the dates. Check its spelling."
     if manifest.recipe.get("filing_list") and not report.listed_filings:

@@ -1,7 +1,6 @@
 """Check a dataset's every byte, and that its index agrees with its shards."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
@@ -9,11 +8,12 @@ from ktok.errors import DatasetError
 from ktok.format import sealing
 from ktok.format.names import COLUMNS, INDEX, MANIFEST
 from ktok.format.tensors import Array
+from ktok.format.urls import Location
 from ktok.reader import dataset
 from ktok.reader.collection import Collection, stored
 
 
-def verify(folder: Path) -> dataset.Dataset:
+def verify(folder: Location) -> dataset.Dataset:
     faults = list(sealing.checksum_faults(folder))
     if not faults:
         data = dataset.open(folder)

@@ -1,9 +1,11 @@
 """Chunks: the pieces of a file that can be read on their own."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import msgspec
 import numpy as np
@@ -40,6 +42,7 @@ class Chunk(NamedTuple):
     offset: int | None = None  # Where the same bytes lie in the file, if they do.
     first_line: int | None = None  # None: the line after the chunk before.
     sheet: str = ""
+    is_uncut: bool = False  # It has no data, and stands for all lines from its offset on.
 
 
 class ReadOptions(msgspec.Struct, frozen=True):
@@ -63,6 +66,7 @@ class SplitOptions:
     sheet: str | None = None
     has_map: bool = False
     target_field: str | None = None  # Of spans or of the labels of words.
+    leaves_lines_uncut: bool = False  # Where they lie in the file as they are, and so can be cut by ranges.
     scratch: Path | None = None  # For a copy of what must be read twice.
 
 
@@ -75,6 +79,12 @@ class Rows:
 
 
 REFUSED = Dialect("refused")  # A chunk whose data is the cause of one bad record.
+
+
+def partition_of(name: str) -> tuple[tuple[str, str | None], ...]:
+    """The fields in a file's folders, as Spark, Hive and pandas name them: `corp_code=00126380/`."""
+    fields = re.findall(r"(?:^|(?<=/))(\w+)=([^/]*)(?=/)", name)
+    return tuple((key, None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)) for key, value in fields)
 
 
 def too_large(limit: int) -> str:
@@ -97,6 +107,9 @@ def cut(
     last_boundary: Callable[[bytearray, int], int] = after_last_line,
 ) -> Iterator[Chunk]:
     """Cut at the last record boundary within the chunk size. Appending changes only the last chunk."""
+    if options.leaves_lines_uncut and offset is not None and last_boundary is after_last_line:
+        yield Chunk(dialect, b"", offset, first_line, is_uncut=True)
+        return
     buffer, reach, line = bytearray(), options.chunk_bytes, first_line or None
     limit = max(options.max_record_bytes + 2, reach)
     while True:
@@ -108,10 +121,7 @@ def cut(
         if end:
             if crowded_from := _end_of_lines(buffer, end, MOST_RECORDS):
                 end = last_boundary(buffer, crowded_from) or end
-            with memoryview(buffer) as view:
-                data = bytes(view[:end])
-            del buffer[:end]
-            yield Chunk(dialect, data, offset, line)
+            yield Chunk(dialect, _taken(buffer, end), offset, line)
         elif reach < limit:
             reach = min(2 * reach, limit)
             continue
@@ -123,6 +133,13 @@ def cut(
                 f"a quote or bracket is never closed, or {too_large(options.max_record_bytes)}", (line or 1) - 1
             )
         reach, line, offset = options.chunk_bytes, None, None if offset is None else offset + end
+
+
+def _taken(buffer: bytearray, end: int) -> bytes:
+    with memoryview(buffer) as view:
+        data = bytes(view[:end])
+    del buffer[:end]
+    return data
 
 
 def _end_of_lines(buffer: bytearray, end: int, most: int) -> int | None:

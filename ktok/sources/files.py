@@ -12,7 +12,6 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, NamedTuple
-from urllib.parse import unquote
 
 from ktok.errors import BadFileError, listing
 from ktok.sources import formats
@@ -141,12 +140,6 @@ def _split(file: _OpenFile) -> Iterator[Member | Chunk]:
             return _split_json(file)
         case FileType.TEXT:
             return _split_text(file)
-
-
-def partition_of(name: str) -> tuple[tuple[str, str | None], ...]:
-    """The fields in a file's folders, as Spark, Hive and pandas name them: `corp_code=00126380/`."""
-    fields = re.findall(r"(?:^|(?<=/))(\w+)=([^/]*)(?=/)", name)
-    return tuple((key, None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)) for key, value in fields)
 
 
 def _split_compressed(file: _OpenFile) -> Iterator[Member | Chunk]:

@@ -4,37 +4,64 @@ import io
 import os
 from array import array
 from functools import lru_cache
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import xxhash
 
 from ktok.errors import CHANGED, BadFileError
-from ktok.sources.text import BLOCK
+from ktok.format.urls import READ_AHEAD, Location, Url
 
-BLOCKS_KEPT = 4  # For libraries that jump about in a file.
+BLOCK = 1 << 18
+BLOCKS_KEPT = 16  # For libraries that jump about in a file.
+PART_BYTES = 1 << 28  # Of a larger file, several workers digest a part each.
+OF_PARTS = "parts:"  # Starts the digest of such a file, which is that of its parts' digests.
 
 
 class Fingerprint(NamedTuple):
     size: int
     digest: str
     block_digests: "array[int]"
+    first_block: int = 0
+
+    @classmethod
+    def of_parts(cls, parts: list[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        digest = OF_PARTS + xxhash.xxh3_128_hexdigest("".join(part.digest for part in parts).encode())
+        return cls(sum(part.size for part in parts), digest, array("Q", b"".join(part.block_digests for part in parts)))
+
+    def between(self, start: int, end: int) -> Self:
+        """Enough to check these bytes, and small enough to send with each task."""
+        first = start // BLOCK
+        return self._replace(block_digests=self.block_digests[first : end // BLOCK + 1], first_block=first)
 
 
-def fingerprint(path: Path) -> Fingerprint:
+def parts_of(size: int) -> list[tuple[int, int]]:
+    return [(start, min(start + PART_BYTES, size)) for start in range(0, max(size, 1), PART_BYTES)]
+
+
+def fingerprint(path: Location, start: int, end: int) -> Fingerprint:
     whole, blocks, buffer = xxhash.xxh3_128(), array("Q"), memoryview(bytearray(BLOCK))
-    with path.open("rb") as file:
-        while size := file.readinto(buffer):
+    with _opened(path, end, READ_AHEAD) as file:
+        file.seek(start)
+        while size := file.readinto(buffer[: end - file.tell()]):
             whole.update(buffer[:size])
             blocks.append(xxhash.xxh3_64_intdigest(buffer[:size]))
-        return Fingerprint(file.tell(), whole.hexdigest(), blocks)
+        if file.tell() < end:
+            raise BadFileError(CHANGED)
+    return Fingerprint(end - start, whole.hexdigest(), blocks)
+
+
+def _opened(path: Location, size: int, ahead: int) -> Any:
+    return path.open("rb", ahead, size) if isinstance(path, Url) else path.open("rb")
 
 
 class VerifiedFile(io.BufferedIOBase):
     """A file's size and time can stay the same while it is overwritten, so each block is checked as it is read."""
 
-    def __init__(self, path: Path, known: Fingerprint) -> None:
-        self._file = path.open("rb")
+    def __init__(self, path: Location, known: Fingerprint, ahead: int = READ_AHEAD) -> None:
+        """`ahead` is about how much will be read in one go."""
+        self._file = _opened(path, known.size, ahead + 2 * BLOCK)
         self._known = known
         self._place = 0
         self._block = lru_cache(BLOCKS_KEPT)(self._read_block)
@@ -44,7 +71,7 @@ class VerifiedFile(io.BufferedIOBase):
         parts = []
         while self._place < end:
             number, start = divmod(self._place, BLOCK)
-            parts.append(self._block(number)[start : start + end - self._place])
+            parts.append(memoryview(self._block(number))[start : start + end - self._place])
             self._place += len(parts[-1])
         return b"".join(parts)
 
@@ -70,7 +97,7 @@ class VerifiedFile(io.BufferedIOBase):
 
     def _read_block(self, number: int) -> bytes:
         self._file.seek(number * BLOCK)
-        block = self._file.read(BLOCK)
-        if xxhash.xxh3_64_intdigest(block) != self._known.block_digests[number]:
+        block = self._file.read(min(BLOCK, self._known.size - number * BLOCK))
+        if xxhash.xxh3_64_intdigest(block) != self._known.block_digests[number - self._known.first_block]:
             raise BadFileError(CHANGED)
         return block

@@ -14,7 +14,8 @@ from pathlib import Path
 
 from ktok.errors import UsageError, listing
 from ktok.format.names import COLLECTION_NAME, collection_name_fault
-from ktok.sources import folders
+from ktok.format.urls import Location, Url, is_url, location
+from ktok.sources import folders, remote_files
 from ktok.sources.folders import DATA_SUFFIXES, clean, unpacked_name
 from ktok.sources.objects import RecordSource
 
@@ -23,21 +24,40 @@ STANDARD_INPUT = "-"
 
 @dataclass(frozen=True)
 class InputFile:
-    path: Path
+    path: Location
     shown: str  # As typed, for messages.
     name: str  # Free of the folder that it is in, for the dataset.
     collection: str | None
     is_copy: bool = False  # Of a pipe or of records in memory, in a place that only this machine may see.
     in_memory: RecordSource | None = None
+    listed_size: int = 0  # Of an object at a URL.
+
+    @property
+    def size(self) -> int:
+        return self.listed_size if isinstance(self.path, Url) else self.path.stat().st_size
+
+    @property
+    def absolute_path(self) -> Location:
+        return self.path if isinstance(self.path, Url) else self.path.resolve()
+
+    @property
+    def state(self) -> tuple[int, ...]:
+        """What a change to it is likely to alter. An object cannot grow, and what is read of it is checked."""
+        if isinstance(self.path, Url):
+            return ()
+        status = self.path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
 
     @property
     def is_stream(self) -> bool:
+        if isinstance(self.path, Url):
+            return False
         return bool(self.in_memory) or self.shown == STANDARD_INPUT or not stat.S_ISREG(self.path.stat().st_mode)
 
 
 def split_name(typed: str) -> tuple[str | None, str]:
     named = re.fullmatch(r"([^=]+)=(.+)", typed, re.DOTALL)
-    if not named or os.path.exists(typed) or glob.glob(typed):
+    if not named or is_url(typed) or os.path.exists(typed) or glob.glob(typed):
         return None, os.path.expanduser(typed)
     path = os.path.expanduser(named[2])
     if not COLLECTION_NAME.fullmatch(named[1]) and not os.path.exists(path):
@@ -54,22 +74,25 @@ def default_output(typed: str | RecordSource) -> Path:
     path = split_name(typed)[1]
     if path == STANDARD_INPUT:
         return Path("stdin.ktok")
+    if isinstance(found := location(path), Url):
+        return Path(f"{Path(unpacked_name(remote_files.split_pattern(found)[0].name)).stem}.ktok")
+    path = str(found)
     place = Path(os.path.abspath(path if os.path.exists(path) else _fixed_part(path)))
     return Path(f"{place.name if place.is_dir() else Path(unpacked_name(place.name)).stem}.ktok")
 
 
 def find_files(inputs: tuple[str | RecordSource, ...], note: Callable[[str], None]) -> list[InputFile]:
     files = [file for typed in inputs for file in _expand(typed, note)]
-    uses = Counter((os.path.realpath(file.path), file.collection) for file in files if not file.in_memory)
+    uses = Counter((str(file.absolute_path), file.collection) for file in files if not file.in_memory)
     if twice := [path for (path, _), count in uses.items() if count > 1]:
         raise UsageError(f"{listing(twice, 3)} is among the inputs twice, which would double its records.")
     # Files of one name get as much of their folders as tells them apart.
     paths: dict[str, set[str]] = {}
     for file in files:
-        paths.setdefault(file.name, set()).add(os.path.abspath(file.path))
+        paths.setdefault(file.name, set()).add(os.path.abspath(str(file.path)))
     roots = {name: os.path.commonpath(list(found)) for name, found in paths.items() if len(found) > 1}
     return [
-        replace(file, name=clean(os.path.relpath(file.path, roots[file.name]))) if file.name in roots else file
+        replace(file, name=clean(os.path.relpath(str(file.path), roots[file.name]))) if file.name in roots else file
         for file in files
     ]
 
@@ -98,6 +121,12 @@ def _expand(typed: str | RecordSource, note: Callable[[str], None]) -> Iterator[
             raise UsageError("the input - is standard input, which is closed. Pipe the records in, or name a file.")
         yield InputFile(Path(text), text, "stdin", collection)
         return
+    if is_url(text):
+        if isinstance(url := location(text), Url):
+            for path, inner_name, size in remote_files.objects_at(url, note):
+                yield InputFile(path, str(path), inner_name, collection, listed_size=size)
+            return
+        text = str(url)
     exists = os.path.exists(text)
     matches = [text] if exists else folders.matches_of(text, note)
     if not matches:
@@ -112,11 +141,11 @@ def _expand(typed: str | RecordSource, note: Callable[[str], None]) -> Iterator[
     ]
     if not found:
         raise UsageError(f"{text} holds no file that ktok reads ({' '.join(DATA_SUFFIXES)}).")
-    for path in folders.without_repeats(found, note):
-        name = ".".join(filter(None, (collection, folders.split_of(path)))) or None
+    for file in folders.without_repeats(found, note):
+        name = ".".join(filter(None, (collection, folders.split_of(file)))) or None
         if name and (fault := collection_name_fault(name)):
-            raise UsageError(f"{path}: {fault}")
-        yield InputFile(Path(path), path, clean(os.path.relpath(path, base)), name)
+            raise UsageError(f"{file}: {fault}")
+        yield InputFile(Path(file), file, clean(os.path.relpath(file, base)), name)
 
 
 def _fixed_part(pattern: str) -> str:

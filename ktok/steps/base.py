@@ -55,6 +55,7 @@ class Workspace:
         self.kernel_store = KernelStore(cache)
         self.may_compile = False  # Whether the corpus is large enough to wait for kernels.
         self.paths: dict[str, str] = {}  # KERNEL or LIBRARY, for each stage that ran on the present chunk.
+        self.bytes_cached = 0
         self.warnings: set[str] = set()
         self._tools: dict[str, Any] = {}
 
@@ -77,8 +78,12 @@ class Workspace:
             return make()
         if (raw := self.cache.get(kind, key)) is not None:
             return serializing.load(raw, type)
-        self.cache.put(kind, key, serializing.dump(made := make()))
+        self.keep(kind, key, made := make())
         return made
+
+    def keep(self, kind: str, key: str, value: object) -> None:
+        self.cache.put(kind, key, blocks := serializing.dump(value))
+        self.bytes_cached += 0 if self.cache.overflow else sum(map(len, blocks))
 
 
 def key_on(work: Work, texts: Strings) -> str:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import cached_property, partial
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -36,6 +37,7 @@ class TokenizerRequest(NamedTuple):
     has_pairs: bool | None  # None if only some collections have.
     allow_special: bool
     added_tokens: tuple[str, ...] = ()
+    is_saved: bool = False  # Whether the name is a copy of a dataset's own `tokenizer/`.
 
     @property
     def key(self) -> str:
@@ -66,9 +68,11 @@ def find_tokenizer(cache: Cache, request: TokenizerRequest) -> CachedTokenizer |
 def load_tokenizer(cache: Cache, request: TokenizerRequest) -> CachedTokenizer:
     """A task for a process that ends soon after, and takes the memory of transformers with it."""
     sys.modules["torch"] = None  # type: ignore[assignment]  # transformers would import it for nothing.
-    from ktok.tokenizing import loading, resolving, vocabulary
+    from ktok.tokenizing import loading, pretrained, resolving, vocabulary
 
-    if request.words is None:
+    if request.is_saved:
+        source = pretrained.load_saved({file.name: file.read_bytes() for file in Path(request.name).iterdir()})
+    elif request.words is None:
         source = loading.load(request.name, request.identity)
     else:
         source = vocabulary.word_tokenizer(request.words, request.of_morphemes)

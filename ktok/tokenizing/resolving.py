@@ -29,7 +29,7 @@ def resolve(
     definition = _define(tokenizer, document, allow_special)
     if len(template_texts) == 1 and template_texts[0]:
         [template] = (singles | pairs).values()
-        templates.install(backend, template, template if pairs else None)
+        templates.install(backend, template, template if pairs else None, trimming)
     facts = TokenizerFacts(
         digest=hashlib.sha256(msgspec.msgpack.encode(definition)).hexdigest(),
         vocab_size=max(backend.get_vocab().values()) + 1,

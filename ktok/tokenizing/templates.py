@@ -8,6 +8,7 @@ from tokenizers import Tokenizer, processors
 from ktok.errors import UsageError
 from ktok.format.manifest import Template
 from ktok.tokenizing.library_tokenizer import LibraryTokenizer
+from ktok.tokenizing.types import Trimming
 
 # Any text would do. One with Hangul, a letter and a digit gives a token under every vocabulary.
 PROBE = "가 a 1"
@@ -58,8 +59,8 @@ def parse_template(tokenizer: LibraryTokenizer, text: str, pair: bool) -> Templa
     return _assemble(slots, pair, f"--template {text!r}", working)
 
 
-def install(backend: Tokenizer, single: Template, pair: Template | None) -> None:
-    """Make the backend add these special tokens itself."""
+def install(backend: Tokenizer, single: Template, pair: Template | None, trimming: Trimming | None) -> None:
+    """Make the backend add these special tokens itself, and still trim its offsets if it did."""
     # Tokens are referred to by number, since the library's template syntax reserves some characters.
     used = sorted({*single.ids, *(pair.ids if pair else ())})
     specials = [{"id": f"t{n}", "ids": [n], "tokens": [backend.id_to_token(n)]} for n in used]
@@ -75,6 +76,9 @@ def install(backend: Tokenizer, single: Template, pair: Template | None) -> None
         pair=spell(first, pair.token_types[0]) + spell(second, pair.token_types[1]),
         special_tokens=specials,
     )
+    if trimming:
+        trims = processors.ByteLevel(trim_offsets=True, add_prefix_space=trimming.keeps_prefix)
+        backend.post_processor = processors.Sequence([trims, backend.post_processor])
 
 
 def _assemble(slots: list[Slot], pair: bool, origin: str, working: str) -> Template:

@@ -25,7 +25,10 @@ class Batches(torch.utils.data.Sampler[list[int]]):
 
     `size` is the global batch, shared among the ranks. `max_tokens` is each rank's budget and counts
     padding. Every rank takes the same number of steps. `rank` and `world_size` default to those of
-    `torch.distributed` where it is running.
+    `torch.distributed` where it is running. With `shards` the order keeps to so many at a time, as it does
+    to eight by itself for a dataset at a URL.
+
+        loader = DataLoader(items, batch_sampler=Batches(items, size=32), collate_fn=items.collate)
     """
 
     def __init__(
@@ -37,6 +40,7 @@ class Batches(torch.utils.data.Sampler[list[int]]):
         seed: int = 0,
         rank: int | None = None,
         world_size: int | None = None,
+        shards: int | None = None,
     ) -> None:
         distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
         if world_size is None:
@@ -57,7 +61,10 @@ class Batches(torch.utils.data.Sampler[list[int]]):
             if not isinstance(items, Items):
                 raise TypeError("max_tokens needs a ktok dataset, or a part made by its split()")
             require_fit(items, max_tokens)
+        if shards is not None and (shards < 1 or not isinstance(items, Items)):
+            raise ValueError(f"shards={shards} must be 1 or more, and needs a ktok dataset")
         self._items = items
+        self._shards = shards
         self._size = size
         self._max_tokens = max_tokens
         self._seed = seed
@@ -117,14 +124,14 @@ class Batches(torch.utils.data.Sampler[list[int]]):
             last = min(first + stride, steps)
             positions = np.arange(first * size, count if last == steps else last * size)
             if isinstance(self._items, Items):
-                order = self._items._order(positions, self._seed, epoch)
+                order = self._items._order(positions, self._shards, self._seed, epoch)
             else:
                 order = shuffled(positions, count, self._seed, epoch)
             yield from np.split(order, range(size, (last - first) * size, size))
 
     def _budgeted_steps(self) -> Iterator[list[Array]]:
         assert isinstance(self._items, Items) and self._max_tokens is not None
-        return budgeted_steps(self._items, self._max_tokens, self._world_size, self._seed, self._epoch)
+        return budgeted_steps(self._items, self._max_tokens, self._world_size, self._shards, self._seed, self._epoch)
 
 
 def _is_called_by_accelerate() -> bool:

@@ -26,14 +26,14 @@ def require_fit(items: Items, budget: int) -> None:
             )
 
 
-def budgeted_steps(items: Items, budget: int, ranks: int, *seed: int) -> Iterator[list[Array]]:
+def budgeted_steps(items: Items, budget: int, ranks: int, shards: int | None, *seed: int) -> Iterator[list[Array]]:
     """An epoch's steps, each with a batch for every rank."""
     count = len(items)
     pools = -(-count // POOL)
     waiting: list[Array] = []
     for pool in range(pools):
         positions = np.arange(count * pool // pools, count * (pool + 1) // pools)
-        batches = list(_fill(items, items._order(positions, *seed), budget))
+        batches = list(_fill(items, items._order(positions, shards, *seed), budget))
         waiting += [batches[n] for n in shuffled(np.arange(len(batches)), len(batches), *seed, pool)]
         if pool == pools - 1:
             _even_out(waiting, ranks)

@@ -42,7 +42,7 @@ class FilledRows(Items):
 
     def select(self, numbers: Sequence[int] | Array | torch.Tensor) -> Self:
         part = copy.copy(self)
-        part._selected = self._numbers(self._indices(numbers))
+        part._selected, part._shard_bounds = self._numbers(self._indices(numbers)), None
         return part
 
     @abstractmethod
@@ -92,6 +92,9 @@ class FilledRows(Items):
         batch = self._collection.batch(passages)
         is_token = batch["attention_mask"] > 0
         return batch["input_ids"][is_token], batch["labels"][is_token]
+
+    def _first_passages(self, numbers: Array) -> Array:
+        return np.array([self._filling(row).passages[0] for row in numbers.tolist()], np.int64)
 
     def _records(self, numbers: Array) -> Array:
         return stored(self._collection).records_of(numbers)

@@ -12,8 +12,10 @@ import torch
 
 from ktok.format.names import TOKENIZER
 from ktok.format.tensors import Array, offsets_of, ranges
+from ktok.format.urls import Url
 from ktok.reader.collection import Collection, stored
 from ktok.reader.token_columns import IGNORED, NO_WORD
+from ktok.torch.locality import SHARDS_AT_A_URL, by_neighbouring_shards, by_shards
 from ktok.torch.permutation import shuffled
 from ktok.torch.splitting import Date, held_out, linked_records, second_of
 
@@ -51,10 +53,11 @@ class Items(torch.utils.data.Dataset[Item], ABC):
 
     def __init__(self, collection: Collection, count: int) -> None:
         self.skipped = 0
-        self._has_decoder = False
+        self._has_decoder = self._has_single_passages = False
         self._collection = collection
         self._count = count
         self._chosen: Array | None = None
+        self._shard_bounds: Array | None = None
 
     def __len__(self) -> int:
         return self._count if self._chosen is None else len(self._chosen)
@@ -117,9 +120,35 @@ class Items(torch.utils.data.Dataset[Item], ABC):
         indices = (np.arange(start, min(start + EXPORTED_AT_ONCE, len(self))) for start in starts)
         return as_dataset((self._gather(self._numbers(some)) for some in indices), self._has_decoder)
 
-    def _order(self, positions: Array, *seed: int) -> Array:
-        """The indices that stand at these positions of an epoch."""
-        return shuffled(positions, len(self), *seed)
+    def _order(self, positions: Array, shards: int | None, *seed: int) -> Array:
+        """The indices that stand at these positions of an epoch, which keeps to so many shards at a time."""
+        if shards is None and isinstance(stored(self._collection).files.build.path, Url):
+            shards = SHARDS_AT_A_URL
+        if shards is None or shards >= len(stored(self._collection).info.shards):
+            return shuffled(positions, len(self), *seed)
+        if self._shard_bounds is None:
+            self._shard_bounds = self._find_shard_bounds()
+        return (by_shards if self._has_single_passages else by_neighbouring_shards)(
+            positions, self._shard_bounds, shards, *seed
+        )
+
+    def _find_shard_bounds(self) -> Array:
+        """By bisection, since items mostly come in the order of their passages. If they do not, only speed suffers."""
+        info = stored(self._collection).info
+        shard_starts = np.arange(1, len(info.shards)) * info.shards[0].rows * info.max_length
+        wanted = stored(self._collection).index["offsets"].searchsorted(shard_starts)
+        low, high = np.zeros_like(wanted), np.full_like(wanted, len(self))
+        while (is_open := low < high).any():
+            middle = (low + high)[is_open] // 2
+            is_before = self._first_passages(self._numbers(middle)) < wanted[is_open]
+            low[is_open], high[is_open] = (
+                np.where(is_before, middle + 1, low[is_open]),
+                np.where(is_before, high[is_open], middle),
+            )
+        return np.concatenate([[0], np.maximum.accumulate(low), [len(self)]])
+
+    def _first_passages(self, numbers: Array) -> Array:
+        return stored(self._collection).passage_ranges(self._records(numbers))[0]
 
     def _indices(self, numbers: Sequence[int] | Array | torch.Tensor) -> Array:
         given = np.asarray(numbers.cpu() if isinstance(numbers, torch.Tensor) else numbers)
@@ -134,7 +163,7 @@ class Items(torch.utils.data.Dataset[Item], ABC):
 
     def _part(self, numbers: Array) -> Self:
         part = copy.copy(self)
-        part._chosen = numbers
+        part._chosen, part._shard_bounds = numbers, None
         return part
 
     def _numbers(self, indices: Array) -> Array:

@@ -47,7 +47,7 @@ class Mix(Items):
     def set_epoch(self, epoch: int) -> None:
         self._epoch.fill_(epoch)
 
-    def _order(self, positions: Array, *seed: int) -> Array:
+    def _order(self, positions: Array, shards: int | None, *seed: int) -> Array:
         """It is shuffled already, and another shuffle would undo its even shares. So it only starts elsewhere."""
         return (positions + shuffled(np.arange(1), len(self), *seed)) % len(self)
 
@@ -57,8 +57,8 @@ class Mix(Items):
             items = self._sources[source]
             passes, positions = np.divmod(draws + int(self._epoch) * self._quotas[source], len(items))
             for number in np.unique(passes).tolist():
-                positions[passes == number] = shuffled(
-                    positions[passes == number], len(items), self._seed, source, number
+                positions[passes == number] = items._order(
+                    positions[passes == number], None, self._seed, source, number
                 )
             yield items, places, positions
 

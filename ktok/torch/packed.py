@@ -46,6 +46,9 @@ class Packed(FilledRows):
         self.fill = float(lengths.sum(dtype=np.int64) / max(1, self._first_rows[-1] * self._width))
         return int(self._first_rows[-1])
 
+    def _find_shard_bounds(self) -> Array:
+        return np.array([0, len(self)])  # A row has passages from all over the collection.
+
     def _filling(self, row: int) -> Filling:
         pattern = self._first_rows.searchsorted(row, "right") - 1
         slots = self._slots[self._first_slots[pattern] : self._first_slots[pattern + 1]]

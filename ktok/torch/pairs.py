@@ -112,9 +112,6 @@ class Pairs(Items):
         picks = shuffled(np.arange(self._max_passages), len(passages), self._seed, int(self._epoch), number)
         return passages[np.sort(picks)]
 
-    def _first_passages(self, numbers: Array) -> Array:
-        return stored(self._collection).passage_ranges(self._record_of[numbers])[0]
-
     def _part(self, numbers: Array) -> Self:
         part = super()._part(numbers)
         part._epoch = shared_epoch(int(self._epoch))  # Training epochs must not resample validation.

@@ -37,6 +37,7 @@ class Passages(Items):
             raise ValueError(f"mlm is the share of tokens to predict, such as 0.15, not {mlm}")
         if mlm and "mask" not in stored(collection).files.manifest.special_ids:
             raise ValueError("mlm needs a mask token, and this dataset's tokenizer has none")
+        self._has_single_passages = True
         self._with_index = with_index
         self._width = width
         self._mlm = mlm
@@ -63,6 +64,9 @@ class Passages(Items):
         random_ids = torch.randint(manifest.vocab_size, ids.shape)
         replaced = chosen & (draw >= 1 - RANDOM_SHARE) & ~torch.isin(random_ids, special)
         ids[replaced] = random_ids[replaced]
+
+    def _first_passages(self, numbers: Array) -> Array:
+        return numbers
 
     def _records(self, numbers: Array) -> Array:
         return stored(self._collection).records_of(numbers)

@@ -16,7 +16,7 @@ from ktok.builder.text_files import WriteText
 from ktok.builder.token_files import WriteTokenColumns
 from ktok.format.manifest import CollectionInfo, CollectionReport, ColumnInfo
 from ktok.format.names import COLUMNS, INDEX, names_of, record_set_of
-from ktok.format.publishing import Staging
+from ktok.format.staging import Staging
 from ktok.format.tensors import Array, Tensor, serialize
 from ktok.steps.cut import Cut
 from ktok.tokenizing.types import TokenizerFacts
@@ -75,7 +75,13 @@ class CollectionWriter:
         """`records` are the rows of those that it gains. `kept` is a mask over all the batch's, or None for all."""
         batch = placed.batch
         passages = batch.passages_of(collection, kept)
-        part = ChunkPart(placed.key, placed.place.collection, collection, None if kept is None else np.packbits(kept))
+        part = ChunkPart(
+            placed.key,
+            placed.overflow,
+            placed.place.collection,
+            collection,
+            None if kept is None else np.packbits(kept),
+        )
         per_record = np.bincount(batch.texts.record[passages.text], minlength=len(batch.records))[records]
         self._index["offsets"].extend(self._layout.add(part, passages.length))
         self._index["lengths"].extend(passages.length)
@@ -104,7 +110,7 @@ class CollectionWriter:
         self._counts["empty_records"] += int(np.count_nonzero(per_record == 0))
         self._unknown_words.update(batch.report.unknown_words.get(collection, {}))
         if len(self._unknown_words) > 2 * UNKNOWN_WORDS_TRACKED:
-            self._unknown_words = Counter(_commonest(self._unknown_words, UNKNOWN_WORDS_TRACKED))
+            self._unknown_words = Counter(commonest(self._unknown_words, UNKNOWN_WORDS_TRACKED))
 
     def flush(self) -> None:
         """Have workers write the last shard and side files."""
@@ -146,9 +152,9 @@ class CollectionWriter:
         )
 
     def report(self) -> CollectionReport:
-        return CollectionReport(**self._counts, unknown_words=_commonest(self._unknown_words, UNKNOWN_WORDS_LISTED))
+        return CollectionReport(**self._counts, unknown_words=commonest(self._unknown_words, UNKNOWN_WORDS_LISTED))
 
 
-def _commonest(counts: dict[str, int], most: int) -> dict[str, int]:
+def commonest(counts: dict[str, int], most: int) -> dict[str, int]:
     # Sorting is stable, so the second leaves ties in code point order.
     return {word: counts[word] for word in sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:most]}

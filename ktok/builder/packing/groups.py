@@ -7,8 +7,15 @@ from typing import Any
 import numpy as np
 
 from ktok.batch import Coded
+from ktok.format.manifest import UnmatchedNames
 from ktok.format.tensors import Array, offsets_of, ranges
 from ktok.sources.companies import Companies
+
+# A membership is one number, which is quick to sort: its group, and its record in so many low bits.
+RECORD_BITS = 36
+RECORD_MASK = (1 << RECORD_BITS) - 1
+RENUMBERED_AT_ONCE = 1 << 20
+NAMES_LISTED = 10
 
 
 class Groups:
@@ -48,17 +55,36 @@ class Groups:
 
     @property
     def unmatched(self) -> list[dict[str, Any]]:
-        ordered = sorted(self._unmatched.items(), key=lambda item: (-item[1], item[0]))
-        return [
-            {"name": name, "cause": "ambiguous" if codes else "unknown", "records": count, "candidates": codes}
-            for (name, codes), count in ordered
-        ]
+        return unmatched_entries(self._unmatched)
 
-    def index(self, numbers: Array, records: Array) -> dict[str, Array]:
-        """The index of these memberships of records in provisional groups, each once."""
+    def index(self, memberships: Array) -> dict[str, Array]:
+        """Of memberships in provisional groups."""
         final = np.argsort(np.array([self._numbers[key] for key in self.keys], np.int64))
-        # A membership as one number, which is quick to sort and to compare.
-        stride = int(records.max(initial=0)) + 1
-        memberships = np.sort(final[numbers] * stride + records)
-        groups, members = np.divmod(memberships[np.diff(memberships, prepend=-1) > 0], stride)
-        return {"group_offsets": offsets_of(np.bincount(groups, minlength=len(final))), "group_records": members}
+        for start in range(0, len(memberships), RENUMBERED_AT_ONCE):
+            some = memberships[start : start + RENUMBERED_AT_ONCE]
+            some[:] = final[some >> RECORD_BITS] << RECORD_BITS | some & RECORD_MASK
+        return group_index(memberships, len(final))
+
+
+def group_index(memberships: Array, groups: int) -> dict[str, Array]:
+    """With each membership once. It sorts them in place."""
+    memberships.sort()
+    if (is_repeat := memberships[1:] == memberships[:-1]).any():
+        memberships = memberships[np.append(True, ~is_repeat)]
+    offsets = memberships.searchsorted(np.arange(groups + 1) << RECORD_BITS)
+    memberships &= RECORD_MASK
+    return {"group_offsets": offsets, "group_records": memberships}
+
+
+def unmatched_entries(records: dict[tuple[str, tuple[str, ...]], int]) -> list[dict[str, Any]]:
+    """From the number of records for each name with its possible codes."""
+    ordered = sorted(records.items(), key=lambda item: (-item[1], item[0]))
+    return [
+        {"name": name, "cause": "ambiguous" if codes else "unknown", "records": count, "candidates": codes}
+        for (name, codes), count in ordered
+    ]
+
+
+def names_that_are(cause: str, unmatched: list[dict[str, Any]]) -> UnmatchedNames:
+    names = [item["name"] for item in unmatched if item["cause"] == cause]
+    return UnmatchedNames(len(names), names[:NAMES_LISTED])

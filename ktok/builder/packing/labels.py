@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from ktok.batch import Coded
-from ktok.builder.plan import Place
+from ktok.builder.pieces import Place
 from ktok.errors import KtokError
 from ktok.format.tensors import Array
 

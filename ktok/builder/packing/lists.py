@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from ktok.batch import FILTERED
 from ktok.builder.packing.spill import Spill
@@ -21,7 +22,7 @@ class Lists:
         self.dropped: dict[str, Counter[str]] = defaultdict(Counter)  # By record set and reason.
 
     def add(self, selected: Selected) -> None:
-        place, _, batch = selected.placed
+        place, *_, batch = selected.placed
         for drop in rejects_of(batch):
             entry = {"input": place.name, "line": place.line + drop.line, "cause": drop.cause.replace("\n", " ")}
             self.files[REJECTS].append(json_line(entry))
@@ -31,14 +32,15 @@ class Lists:
             dropped.append((drop.line, {"id": drop.id or origin, "origin": origin, "reason": MAP}))
             self.dropped[record_set_of(place.collection or drop.kind or None)][MAP] += 1
         dropped.sort(key=lambda entry: entry[0])
-        self.files[DROPPED].append(msgspec.json.Encoder().encode_lines([entry for _, entry in dropped]))
+        self.files[DROPPED].append(json_lines([entry for _, entry in dropped]))
 
     def _not_selected(self, selected: Selected) -> list[tuple[int, dict[str, str]]]:
-        (place, _, batch), names, numbers, reasons, repeats = selected
+        (place, *_, batch), names, numbers, reasons, repeats = selected
         if reasons is None:
             return []
         rows, found, duplicates = np.flatnonzero(reasons.codes), [], []
-        records = batch.records.take(rows)
+        rows = rows[np.argsort(batch.records.kind.codes[rows], kind="stable")]  # The order of duplicates.jsonl.
+        records = replace(batch.records, sketch=None).take(rows)
         columns = records.line.tolist(), records.kind.tolist(), reasons.take(rows).tolist()
         texts = records.id, names.ids.take(rows), names.origins.take(rows)
         for row, line, kind, reason, own_id, id, origin in zip(rows.tolist(), *columns, *texts):
@@ -50,6 +52,9 @@ class Lists:
                 duplicates.append(where | {"record_set": record_set_of(kind), "repeats_record": int(numbers[row])})
         self.files[DUPLICATES].append(b"".join(map(json_line, duplicates)))
         return found
+
+
+json_lines = msgspec.json.Encoder().encode_lines
 
 
 def json_line(value: Any) -> bytes:

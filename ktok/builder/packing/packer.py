@@ -6,7 +6,7 @@ import numpy as np
 
 from ktok.batch import REJECTED, Batch
 from ktok.builder.packing.collection import CollectionWriter
-from ktok.builder.packing.groups import Groups
+from ktok.builder.packing.groups import NAMES_LISTED, Groups, names_that_are
 from ktok.builder.packing.labels import Labels, TokenLabels
 from ktok.builder.packing.lists import Lists, json_line
 from ktok.builder.packing.notices import Notices
@@ -15,17 +15,16 @@ from ktok.builder.packing.shards import ShardQueue
 from ktok.builder.selecting.selection import Selected
 from ktok.builder.settings import Settings, flag_of
 from ktok.errors import KtokError, UsageError, listing
-from ktok.format.manifest import BuildReport, Manifest, UnmatchedNames
+from ktok.format.manifest import BuildReport, Manifest
 from ktok.format.names import DUPLICATE, DUPLICATES, GROUPS, UNMATCHED, names_of, record_set_of
-from ktok.format.publishing import Staging
 from ktok.format.sealing import to_json
+from ktok.format.staging import Staging
 from ktok.reader.cleaning import FLAGS
 from ktok.sources.companies import Companies
 from ktok.steps.cut import Cut
 from ktok.tokenizing.types import TokenizerFacts
 
 MOST_COLLECTIONS = 64
-NAMES_LISTED = 10
 TITLES_LISTED = 30
 
 
@@ -53,7 +52,7 @@ class Packer:
         self._notices = Notices()
 
     def add(self, selected: Selected) -> None:
-        place, _, batch = placed = selected.placed
+        place, *_, batch = placed = selected.placed
         self._lists.add(selected)
         self._notices.add(placed)
         self._token_labels.names.update(batch.label_names)
@@ -76,7 +75,6 @@ class Packer:
 
     def finish(self) -> Manifest:
         """Write the remaining files. The manifest lacks what the dataset was made from."""
-        self._check_names()
         if self._settings.chat and not any(writer.passages for writer in self._writers.values()):
             raise KtokError(
                 "no conversation has an answer to learn. Name all its fields, as in --chat prompt,response, "
@@ -86,6 +84,9 @@ class Packer:
         for writer in writers.values():
             writer.flush()
         collections = {name: writer.finish(self._sets[writer.record_set]) for name, writer in writers.items()}
+        for records in self._sets.values():
+            records.signatures.finish()
+        signatures = {name: records.signatures.files for name, records in sorted(self._sets.items())}
         unmatched = self._groups.unmatched
         self._staging.write(GROUPS, [to_json(self._groups.keys)])
         for name, lines in self._lists.files.items():
@@ -93,10 +94,6 @@ class Packer:
                 self._staging.write(name, lines.blocks())
         if self._settings.companies:
             self._staging.write(UNMATCHED, map(json_line, unmatched))
-
-        def names_that_are(cause: str) -> UnmatchedNames:
-            names = [item["name"] for item in unmatched if item["cause"] == cause]
-            return UnmatchedNames(len(names), names[:NAMES_LISTED])
 
         report = BuildReport(
             **self._notices.counts,
@@ -107,8 +104,8 @@ class Packer:
             wrapping_lists=sorted(self._notices.wrapping_lists)[:NAMES_LISTED],
             unused_dates=self._notices.unused(self._settings.date),
             tokenizer=self._tokenizer.report,
-            unknown_companies=names_that_are("unknown"),
-            ambiguous_companies=names_that_are("ambiguous"),
+            unknown_companies=names_that_are("unknown", unmatched),
+            ambiguous_companies=names_that_are("ambiguous", unmatched),
             collections={name: writer.report() for name, writer in writers.items()},
         )
         return Manifest(
@@ -117,6 +114,7 @@ class Packer:
             special_ids=self._tokenizer.special_ids,
             classes=self._token_labels.classes if self._settings.target else self._labels.classes,
             collections=collections,
+            signature_files=signatures if self._settings.compares else {},
             report=report,
         )
 
@@ -125,7 +123,7 @@ class Packer:
         set_name, is_labelled = record_set_of(kind), batch.records.label is not None
         collections = [names_of(kind, text_name) for text_name in batch.text_names]
         if set_name not in self._sets:
-            self._sets[set_name] = RecordSet(self._staging.scratch, self._groups, self._labels, is_labelled)
+            self._sets[set_name] = RecordSet(self._staging, set_name, self._groups, self._labels, is_labelled)
             for text_name, names in zip(batch.text_names, collections):
                 self._check_new(names[0], at)
                 self._writers[names[0]] = CollectionWriter(
@@ -148,7 +146,7 @@ class Packer:
             if other.casefold() == name.casefold():
                 raise KtokError(f"{at}: the collections {other} and {name} would share a folder. Spell them alike.")
 
-    def _check_names(self) -> None:
+    def check_names(self) -> None:
         """A name that matched nothing is a mistake, and would otherwise pass in silence."""
         s = self._settings
         known = {"", *(name for writer in self._writers.values() for name in writer.names)}
@@ -157,4 +155,6 @@ class Packer:
                 raise UsageError(
                     f"{flag_of(setting)} names {listing(unknown)}, but the collections are {listing(self._writers)}."
                 )
-        self._notices.check_fields(s)
+
+    def check_fields(self) -> None:
+        self._notices.check_fields(self._settings)

@@ -1,22 +1,22 @@
 """What collections that share record numbers have in common: ids, groups, labels and kept fields."""
 
 from collections.abc import Container
-from pathlib import Path
-
-import numpy as np
 
 from ktok.batch import Dates
-from ktok.builder.packing.groups import Groups
+from ktok.builder.packing.groups import RECORD_BITS, Groups
 from ktok.builder.packing.labels import Labels
 from ktok.builder.packing.spill import CellColumn, Columns, NumberColumn, StringColumn
 from ktok.builder.selecting.selection import NO_NUMBER, Selected
+from ktok.builder.selecting.signatures import SignatureFiles, Signatures
 from ktok.format.names import TIME, TIME_END
+from ktok.format.staging import Staging
 from ktok.format.tensors import Array
 
 
 class RecordSet:
-    def __init__(self, scratch: Path, groups: Groups, labels: Labels, is_labelled: bool) -> None:
-        self._scratch = scratch
+    def __init__(self, staging: Staging, name: str, groups: Groups, labels: Labels, is_labelled: bool) -> None:
+        self._scratch = scratch = staging.scratch
+        self.signatures = SignatureFiles(staging, name)
         self._groups = groups
         self._labels = labels
         self._count = 0
@@ -24,8 +24,7 @@ class RecordSet:
         self._label_column = CellColumn(scratch) if is_labelled else None
         self._kept: dict[str, CellColumn] = {}
         self._times = {TIME: NumberColumn(scratch), TIME_END: NumberColumn(scratch)}  # Only if all have one.
-        self._member_groups: list[Array] = []
-        self._member_records: list[Array] = []
+        self._memberships = NumberColumn(scratch)
 
     @property
     def is_labelled(self) -> bool:
@@ -37,13 +36,12 @@ class RecordSet:
 
     def add(self, selected: Selected, rows: Array) -> None:
         """`rows` are those of this set among the batch's records."""
-        (place, _, batch), (ids, origins), numbers = selected[:3]
+        (place, *_, batch), (ids, origins), numbers = selected[:3]
         rows = rows[numbers[rows] != NO_NUMBER]  # Copies are still among them.
         records = batch.records if len(rows) == len(batch.records) else batch.records.take(rows)
         if any(records.groups.values):  # A copy gives its groups to its original.
             members, groups = self._groups.memberships(records.groups)
-            self._member_groups.append(groups)
-            self._member_records.append(numbers[rows[members]])
+            self._memberships.extend(groups << RECORD_BITS | numbers[rows[members]])
         if records.label is not None:
             self._labels.observe(records.label, records.line, place)
         filled = [name for name, cells in records.kept.items() if any(cell is not None for cell in cells.values)]
@@ -51,6 +49,7 @@ class RecordSet:
         if len(rows := rows[selected.kept[rows]]) < len(batch.records):
             records, ids, origins = batch.records.take(rows), ids.take(rows), origins.take(rows)
         start, self._count = self._count, self._count + len(rows)
+        self.signatures.add(Signatures.of(records))
         self._strings["id"].extend(ids)
         self._strings["origin"].extend(origins)
         if self._label_column and records.label is not None:
@@ -79,7 +78,4 @@ class RecordSet:
         return found
 
     def group_index(self) -> dict[str, Array]:
-        none = np.empty(0, np.int64)
-        return self._groups.index(
-            np.concatenate([none, *self._member_groups]), np.concatenate([none, *self._member_records])
-        )
+        return self._groups.index(self._memberships.array())

@@ -1,11 +1,9 @@
 """Lay passages into rows and rows into shards, from their lengths. Workers then fill and write whole shards."""
 
-import shutil
 from collections import deque
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
@@ -15,13 +13,18 @@ from ktok.builder.tasks import ChunkPart, ShardPiece, Surroundings, WriteShard
 from ktok.errors import KtokError
 from ktok.executors import Executor, Pending, Task
 from ktok.format.manifest import ShardInfo
-from ktok.format.publishing import Staging
+from ktok.format.staging import Staging
 from ktok.format.tensors import Array
+from ktok.format.urls import Location
 from ktok.steps.cut import Cut, Shape
 
 SHARD_BYTES = 64 << 20
 SPARE_BYTES = 1 << 20
 SHARDS_AHEAD_PER_WORKER = 2
+
+
+def rows_per_shard(given: int | None, row_bytes: int) -> int:
+    return given or max(1, SHARD_BYTES // row_bytes)
 
 
 class ShardQueue:
@@ -31,23 +34,31 @@ class ShardQueue:
         self._staging = staging
         self._executor = executor
         self._plan = plan
-        self._waiting: deque[tuple[int, Pending]] = deque()  # With their sizes.
+        self._waiting: deque[tuple[int, list[ChunkPart], Pending]] = deque()  # With their sizes and parts.
 
-    def submit(self, name: str, size: int, task_for: Callable[[Surroundings, Path], Task]) -> None:
+    def hold(self, part: ChunkPart) -> None:
+        """Until a file that was submitted with it is written."""
+        self._plan.cache_room.hold(part.overflow)
+
+    def submit(
+        self, name: str, size: int, parts: list[ChunkPart], task_for: Callable[[Surroundings, Location], Task]
+    ) -> None:
         self.wait(leave=SHARDS_AHEAD_PER_WORKER * self._executor.workers)
-        if self._free_bytes() < size + sum(size for size, _ in self._waiting):
+        if self._free_bytes() < size + sum(size for size, *_ in self._waiting):
             self.wait()  # Some of what they need may be taken already.
             self._require_space(size)
         task = task_for(self._plan.surroundings, self._staging.path_of(name))
-        self._waiting.append((size, self._staging.add(name, self._executor.submit(task).result)))
+        self._waiting.append((size, parts, self._staging.add(name, self._executor.submit(task).result)))
 
     def wait(self, leave: int = 0) -> None:
         while len(self._waiting) > leave:
-            _, pending = self._waiting.popleft()
+            _, parts, pending = self._waiting.popleft()
             pending.result()
+            for part in parts:
+                self._plan.cache_room.release(part.overflow)
 
-    def _free_bytes(self) -> int:
-        return shutil.disk_usage(self._staging.scratch).free - SPARE_BYTES
+    def _free_bytes(self) -> float:
+        return self._staging.free_bytes() - SPARE_BYTES
 
     def _require_space(self, size: int) -> None:
         if (free := self._free_bytes()) < size:
@@ -71,7 +82,7 @@ class ShardLayout:
         self._width = shape.max_length
         self._is_packed = is_packed
         self._row_bytes = self._width * pad.itemsize
-        self._capacity = self._width * (rows or max(1, SHARD_BYTES // self._row_bytes))
+        self._capacity = self._width * rows_per_shard(rows, self._row_bytes)
         self._task_for = partial(WriteShard, cut=cut, shape=shape, is_packed=is_packed, pad=pad)
         self._end = 0  # Of the last passage, counted through all shards.
         self._pieces: list[ShardPiece] = []
@@ -86,6 +97,7 @@ class ShardLayout:
         for first, last in pairwise([0, *(np.flatnonzero(np.diff(shards)) + 1).tolist(), len(offsets)]):
             if shards[first] > len(self.shards):
                 self.finish()
+            self._queue.hold(part)
             self._pieces.append(ShardPiece(part, range(first, last), int(offsets[first] % self._capacity)))
             self._count_rows(offsets[first:last], lengths[first:last])
         self._end = int(offsets[-1] + lengths[-1])
@@ -97,7 +109,12 @@ class ShardLayout:
             return
         row_lengths, file = np.concatenate(self._row_lengths), f"{self._name}/shard-{len(self.shards):05d}.safetensors"
         task_for = partial(self._task_for, row_lengths=row_lengths, pieces=self._pieces)
-        self._queue.submit(file, len(row_lengths) * self._row_bytes + row_lengths.nbytes, task_for)
+        self._queue.submit(
+            file,
+            len(row_lengths) * self._row_bytes + row_lengths.nbytes,
+            [piece.part for piece in self._pieces],
+            task_for,
+        )
         self.shards.append(ShardInfo(file, len(row_lengths)))
         self._pieces, self._row_lengths = [], []
 

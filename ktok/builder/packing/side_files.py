@@ -23,6 +23,7 @@ class SideFiles:
     def add(self, part: ChunkPart, passages: int, size: int) -> None:
         """`size` is about how many bytes the part takes."""
         if passages:
+            self._queue.hold(part)
             self._parts.append(part)
             self._passages += passages
             self._size += size
@@ -33,6 +34,6 @@ class SideFiles:
         """Have the file in hand written."""
         if self._parts:
             file = f"{self._stem}-{len(self.files):05d}.safetensors"
-            self._queue.submit(file, self._size, partial(self._task_for, parts=self._parts))
+            self._queue.submit(file, self._size, self._parts, partial(self._task_for, parts=self._parts))
             self.files.append(ShardInfo(file, self._passages))
             self._parts, self._passages, self._size = [], 0, 0

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ktok.batch import Records
-from ktok.builder.plan import Place, PlacedBatch
+from ktok.builder.pieces import Place
+from ktok.builder.plan import PlacedBatch
 from ktok.format.strings import Strings
 from ktok.format.tensors import Array, offsets_of
 

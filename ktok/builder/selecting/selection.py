@@ -31,9 +31,11 @@ class Selected(NamedTuple):
         return np.ones(len(self.numbers), bool) if self.reasons is None else self.reasons.codes == 0
 
 
-def select(batches: Iterable[PlacedBatch], settings: Settings, scratch: Path, cache: Cache) -> Iterator[Selected]:
+def select(
+    batches: Iterable[PlacedBatch], settings: Settings, scratch: Path, cache: Cache, compares: bool
+) -> Iterator[Selected]:
     batches = within_limit(batches, settings.max_rejects)
-    if not (settings.dedup or settings.similarity):
+    if not (compares and settings.compares):
         return _as_they_come(batches, settings)
     from ktok.builder.selecting.comparing import compared
 
