@@ -118,7 +118,7 @@ example-mrc:
 	$(BIN)/python examples/trainer_jobs.py mrc $(DATASET)
 
 example-sft:
-	$(BIN)/ktok build examples/data/chat.jsonl -o $(OUT)/$@.ktok --chat messages --layout packed \
+	$(BIN)/ktok build examples/data/chat.jsonl -o $(OUT)/$@.ktok --chat messages --max-length 128 \
 	  --tokenizer $(or $(MODEL),HuggingFaceTB/SmolLM2-135M-Instruct)
 	$(BIN)/python examples/trainer_jobs.py sft $(DATASET)
 

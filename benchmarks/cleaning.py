@@ -26,7 +26,7 @@ def cleaning(bench: Bench) -> None:
 
     head = bench.head(SLICE_BYTES)
     contenders = {
-        "ktok, the whole build": partial(bench.ktok, head, "--tokenizer", bench.klue, "--near-dedup", 0.8),
+        "ktok": partial(bench.ktok, head, "--tokenizer", bench.klue, "--near-dedup", 0.8),
         "datatrove, MinHash alone": partial(bench.peer, "datatrove_minhash", head),
     }
     bench.report("Near copies in the first 40 MB", bench.medians(contenders))
@@ -72,5 +72,5 @@ def ten_million(bench: Bench) -> None:
             lines = [" ".join(line) for line in chance.choice(words, (100_000, 12)).tolist()]
             file.writelines(f'{{"text": "{line}{end}"}}\n' for end in ("", ".") for line in lines)
     flags = "--tokenizer", bench.klue, "--layout", "packed", "--dedup", "--near-dedup", 0.8
-    bench.report("Ten million records, half of them near copies", {"ktok": bench.ktok(corpus, *flags)})
+    bench.report("Ten million records, half of them near copies", {"the build": bench.ktok(corpus, *flags)})
     corpus.unlink()

@@ -29,21 +29,20 @@ def scale(bench: Bench) -> None:
                     print(json.dumps(record | {"text": f"{copy} {record['text']}"}, ensure_ascii=False), file=target)
     build = partial(bench.ktok, bench.corpus, "--tokenizer", bench.klue)
     build()
-    figures = bench.medians({"the corpus": build, "ten times": partial(bench.ktok, large, "--tokenizer", bench.klue)})
+    figures = bench.medians({"the corpus": build}) | {"ten times": bench.ktok(large, "--tokenizer", bench.klue)}
     sizes = {
         name: sum(file.stat().st_size for file in (bench.work / name).rglob("*")) / large.stat().st_size
         for name in ("out", "cache")
     }
     bench.report("KLUE, by size", figures, f"output {sizes['out']:.2f} and cache {sizes['cache']:.2f} of the input")
     command = [sys.executable, "-m", "ktok", "build", bench.head(DAY_BYTES), "-o", bench.work / "out", "--append"]
-    bench.report("Appending 1 MB to the larger", {"ktok": bench.run(*command)})
+    bench.report("Appending 1 MB to the larger", {"--append": bench.run(*command)})
 
     seconds = [[_cpu_seconds(bench, corpus) for _ in range(bench.runs)] for corpus in (bench.corpus, large)]
     small, big = (np.array([statistics.median(column) for column in zip(*runs)]) for runs in seconds)
     parent, workers = (big - small) / ((large.stat().st_size - bench.corpus.stat().st_size) / 1e9)
-    print(
-        f"Each further GB takes {parent + workers:.1f} CPU seconds, {parent:.2f} of them the parent's: {parent / (parent + workers):.1%}"
-    )
+    total = parent + workers
+    print(f"Each further GB takes {total:.1f} CPU seconds, {parent:.2f} of them the parent's: {parent / total:.1%}")
     large.unlink()
 
 
@@ -56,7 +55,7 @@ def twenty_million(bench: Bench) -> None:
     figure = bench.ktok(corpus, "--tokenizer", bench.klue, "--layout", "packed", "--dedup")
     data = ktok.open(bench.work / "out")
     note = f"{data['default'].records:,} kept, {len(data.groups):,} companies"
-    bench.report("Twenty million records with --dedup", {"ktok": figure}, note)
+    bench.report("Twenty million records with --dedup", {"the build": figure}, note)
     corpus.unlink()
 
 

@@ -23,7 +23,7 @@ def mrc(data, name):
 
 
 def sft(data, name):
-    return Packed(data["default"], 256), causal_model(data, name)
+    return Packed(data["default"], data["default"].max_length), causal_model(data, name)
 
 
 def mix(data, name):
@@ -44,7 +44,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("job", choices=JOBS)
 parser.add_argument("dataset")
 parser.add_argument("--model", help="a hub name or folder; default: a small model with random weights")
-parser.add_argument("--steps", type=int, default=20)
+parser.add_argument("--steps", type=int, default=12)
 given = parser.parse_args()
 
 hf.set_seed(0)
@@ -54,8 +54,8 @@ with tempfile.TemporaryDirectory() as checkpoints:
         checkpoints,
         max_steps=given.steps,
         learning_rate=3e-5 if given.model else 1e-2,
-        per_device_train_batch_size=4,
-        logging_steps=5,
+        per_device_train_batch_size=2,
+        logging_steps=4,
         use_cpu=not torch.cuda.is_available(),
     )
     trainer = hf.Trainer(model, arguments, train_dataset=items, data_collator=items.collate)

@@ -4,22 +4,41 @@ from collections.abc import Iterable
 
 CHANGED = "the file changed during the build. Run the build again once it is complete."
 SHARED_DISK = "The inputs and $KTOK_CACHE must be URLs, or on a file system that every worker has at the same path."
+EXTRAS = {"torch": "torch", "mecab": "mecab-ko", "kiwi": "kiwipiepy", "dask": "distributed", "plot": "matplotlib"}
+EXTRAS |= {"s3": "s3fs platformdirs"}
 
 
 class KtokError(Exception):
-    """Bad data, a failed build or a failed check."""
+    """Bad data, a failed build or a failed check.
+
+    >>> try:
+    ...     ktok.build([{"title": "매출"}], "bad.ktok", build_vocab=True)
+    ... except ktok.KtokError as error:
+    ...     print(error)
+    records, line 1: no text field. It has: title...
+    """
 
     exit_code = 1
 
 
 class UsageError(KtokError, ValueError):
-    """A wrong call: the settings cannot work, whatever the data."""
+    """A wrong call: the settings cannot work, whatever the data.
+
+    >>> ktok.build("corpus.jsonl", max_length=0)
+    Traceback (most recent call last):
+    ktok.errors.UsageError: --max-length is 0: expected a whole number...
+    """
 
     exit_code = 2
 
 
 class DatasetError(KtokError):
-    """A dataset is missing, damaged, too new, or was replaced while it was open."""
+    """A dataset is missing, damaged, too new, or was replaced while it was open.
+
+    >>> ktok.open("nowhere")
+    Traceback (most recent call last):
+    ktok.errors.DatasetError: ...nowhere is not a ktok dataset...
+    """
 
 
 class BadFileError(KtokError):
@@ -42,4 +61,5 @@ def counted(number: int, noun: str) -> str:
 
 
 def install_extra(extra: str) -> str:
-    return f"Install it with: pip install 'ktok[{extra}]' (in a clone: pip install '.[{extra}]')"
+    """ktok is on no index, so the advice names what the extra holds."""
+    return f"Install ktok's extra [{extra}] with: pip install {EXTRAS[extra]}"

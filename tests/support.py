@@ -4,6 +4,8 @@ import json
 import logging
 import os
 import random
+import re
+import shlex
 import subprocess
 import sys
 import time
@@ -55,6 +57,20 @@ def odd_texts(seed, count, extra=()):
 def sentences(seed, count, words=12):
     chance = random.Random(seed)
     return [f"{n} " + " ".join(chance.choices(WORDS, k=chance.randint(1, words))) for n in range(count)]
+
+
+def documented(test):
+    """The blocks of the manual that name this test as the one that runs them."""
+    pages = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
+    block = re.compile(rf"<!-- tested by: {test} -->\n```\w+\n(.*?)```", re.DOTALL)
+    found = [code for page in pages for code in block.findall(page.read_text("utf-8"))]
+    assert found, f"no page names {test}"
+    return found
+
+
+def commands_in(code):
+    """Each as its words, without a comment."""
+    return [shlex.split(line, comments=True) for line in code.replace("\\\n", " ").splitlines()]
 
 
 def nfc(text):

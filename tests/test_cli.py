@@ -1,14 +1,18 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
+import tomllib
 
 import pytest
-from support import SAMPLES, cli, command, invoke, spelled, write_jsonl
+from support import ROOT, SAMPLES, cli, command, invoke, spelled, write_jsonl
 from wcwidth import wcswidth
 
 import ktok
+from ktok.cli.main import main
+from ktok.errors import EXTRAS
 
 HEAVY = {"numpy", "numba", "torch", "transformers", "tokenizers", "jpype", "konlpy", "pyarrow", "distributed"}
 
@@ -86,10 +90,7 @@ def test_users_text_is_shown_and_never_obeyed(build, tmp_path):
 
 def test_torch_is_an_extra():
     code = "import sys; sys.modules['torch'] = None; import ktok.torch"
-    assert (
-        "pip install 'ktok[torch]'"
-        in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
-    )
+    assert "pip install torch" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert cli("--version").stdout == f"ktok {ktok.__version__}\n"
 
 
@@ -107,3 +108,16 @@ def test_korean_flags_and_paths_under_the_c_locale(tmp_path, vocab):
 def test_an_empty_file_is_called_empty_under_records(tmp_path, vocab):
     (tmp_path / "a.json").touch()
     assert "it is empty" in invoke("build", "a.json", "--records", "data", "--tokenizer", vocab).stderr
+
+
+def test_short_help_fits_one_screen_and_long_help_has_every_flag():
+    short, full = (cli("build", flag, env=os.environ | {"COLUMNS": "80"}).stdout for flag in ("-h", "--help"))
+    assert len(short.splitlines()) <= 23 and max(map(wcswidth, short.splitlines())) <= 80
+    flags = {flag for option in main.commands["build"].params for flag in option.opts if flag.startswith("--")}
+    assert set(re.findall(r"--[\w-]+", short)) < flags
+    assert all(flag in full or f"--no-{flag[2:]}" in full for flag in flags)
+
+
+def test_advice_names_what_each_extra_holds():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    assert {name: " ".join(need.split(">")[0] for need in extras[name]) for name in EXTRAS} == EXTRAS

@@ -1,10 +1,11 @@
 """What is released stays. Add to these expectations; never change one.
 
-format-1.ktok was built once, from model-written text, and is never rebuilt.
+The datasets beside this file were built once, from model-written text, and are never rebuilt.
 """
 
 import inspect
 import math
+import shutil
 from pathlib import Path
 
 from support import all_passages
@@ -16,6 +17,7 @@ from ktok.cli.main import main
 from ktok.reader.verify import verify
 
 FORMAT_1 = Path(__file__).with_name("format-1.ktok")
+WITH_COLUMNS = Path(__file__).with_name("format-1-columns")
 
 SIGNATURES = {
     "open": "(path)",
@@ -61,7 +63,8 @@ store_text clean mask min_chars min_hangul near_dedup holdout offsets spans word
 append
 """
 FLAGS = {
-    "build": " ".join(f"--{name.replace('_', '-')}" for name in SETTINGS.split()) + " -o -c --config --json -q --quiet",
+    "build": " ".join(f"--{name.replace('_', '-')}" for name in SETTINGS.split()) + " -o -c --config --json -q --quiet"
+    " -h --help",
     "show": "--collection --passage --record --id --group --examples --json",
     "stats": "--json --plot",
     "merge": "-o --output --json",
@@ -137,3 +140,31 @@ def test_a_format_1_dataset_opens_whole():
     }
     assert ktok.torch.Passages(news)[2]["token_type_ids"].tolist() == [0, 0, 0, 1, 1]
     assert ktok.encode(data, "이익", pair="감소", collection="news") == [[2, 7, 3, 9, 3]]
+
+
+def test_datasets_with_every_later_column_open_whole(tmp_path, in_process):
+    spans, answers, chat = (verify(WITH_COLUMNS / f"{name}.ktok") for name in ("spans", "answers", "chat"))
+    found = spans["default"]
+    assert {name: rows[:2].tolist() for name, rows in found.batch(range(3)).items()} == {
+        "input_ids": [[2, 12, 3, 7, 8, 13, 14, 3], [2, 12, 3, 14, 9, 10, 3, 0]],
+        "attention_mask": [[1] * 8, [1] * 7 + [0]],
+        "offset_mapping": [
+            [[0, 0], [0, 2], [0, 0], [0, 2], [3, 5], [6, 8], [9, 11], [0, 0]],
+            [[0, 0], [0, 2], [0, 0], [9, 11], [12, 14], [15, 17], [0, 0], [0, 0]],
+        ],
+        "word_ids": [[-1, 0, -1, 0, 1, 2, 3, -1], [-1, 0, -1, 3, 4, 5, -1, -1]],
+        "labels": [[-100, -100, -100, 3, 4, 1, 0, -100], [-100, -100, -100, 0, 0, 0, -100, -100]],
+    }
+    assert spans.classes == ["O", "B-LC", "I-LC", "B-OG", "I-OG"]
+    assert (found.text(1), found.span(1), found.text(1, first=True)) == ("공장 매출 증가", (9, 17), "어디")
+    assert list(map(str, found.times)) == ["2023-03-31T15:00:00", "2023-04-03T00:30:00"]
+    assert (found.column("time_end") - found.column("time")).tolist() == [86399, 0]
+    assert (found.groups_of([0, 1]), found.column("report_name").tolist()) == ([["a", "b"], []], ["", "보고서"])
+    assert [answers["default"].batch([0])[f"{end}_positions"][0] for end in ("start", "end")] == [4, 5]
+    assert chat["default"].batch([0])["labels"].tolist() == [[-100] * 5 + [13, 6]]
+
+    # Today's fingerprints and sketches must still match those that it holds.
+    texts = ["가람 전자 서울 공장 매출 증가", "가람 전자 서울 공장 매출 증가 .", "증가"]
+    records = [{"q": "어디", "text": text, "at": "2023-05-01", "e": []} for text in texts]
+    dropped = ktok.build(records, shutil.copytree(spans.path, tmp_path / "grown"), append=True).summary["dropped"]
+    assert dropped == {"default": {"duplicate": 2, "near_duplicate": 1}}

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, SAMPLES, all_passages
+from support import ROOT, SAMPLES, all_passages, documented
 
 from ktok.cli.main import main
 
@@ -39,7 +39,10 @@ def test_a_page_runs(tmp_path, page):
         if mark == "file":
             (tmp_path / name).write_text(code, "utf-8")
         elif mark == "tested by":
-            assert (ROOT / name).exists()
+            [source] = [
+                text for path in ROOT.glob("tests/test_*.py") if f"def {name}(" in (text := path.read_text("utf-8"))
+            ]
+            assert f'documented("{name}")' in source.partition(f"def {name}(")[2].partition("\n\n\n")[0]
         elif language == "sh":
             printed += shell(code)
         elif language == "python":
@@ -63,7 +66,7 @@ def test_every_command_and_flag_is_documented():
 
 def test_the_makefile_rule(tmp_path, own_cache):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    (tmp_path / "Makefile").write_text(blocks(ROOT / "docs" / "running.md", "make")[0])
+    (tmp_path / "Makefile").write_text(*documented("test_the_makefile_rule"))
     (tmp_path / "ktok.toml").write_text("max_length = 48")
     assert "1 encoded" in shell("make")
     assert "ktok build" not in shell("make")
@@ -74,7 +77,8 @@ def test_the_makefile_rule(tmp_path, own_cache):
 
 def test_the_ci_jobs_commands(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    commands = re.findall(r"run: (ktok .*)", blocks(ROOT / "docs" / "running.md", "yaml")[0])
+    commands = re.findall(r"run: (ktok .*)", *documented("test_the_ci_jobs_commands"))
+    shutil.copy(SAMPLES / "corpus.jsonl", tmp_path / "today.jsonl")
     assert "is whole" in shell("\n".join(commands))
 
 

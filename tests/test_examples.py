@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, needs_shared, sentences, write_jsonl
+from support import DATA, ROOT, commands_in, documented, needs_shared, sentences, write_jsonl
 
 
 def make(target, out, *variables):
@@ -31,10 +31,19 @@ def test_the_backtest(tmp_path):
 
 
 def test_the_demo(tmp_path):
-    assert "a batch of shape (4, " in make("demo", tmp_path)
+    """The README's other command is the one that runs this test."""
+    [(demo, test)] = {tuple(map(tuple, commands_in(code))) for code in documented("test_the_demo")}
+    assert demo[0] == "make" and "a batch of shape (4, " in make(demo[1], tmp_path)
+    assert " ".join(test) in (ROOT / ".ci" / "run").read_text().splitlines()
 
 
 @needs_shared
 def test_a_benchmark_takes_any_corpus(tmp_path):
     corpus = write_jsonl(tmp_path / "a.jsonl", sentences(1, 50))
-    assert "shards equal" in make("bench", tmp_path, f"CORPUS={corpus}", f"SUITES=formats --runs 1 --work {tmp_path}")
+    commands = commands_in(*documented("test_a_benchmark_takes_any_corpus"))
+    [(program, target)] = {tuple(command[:2]) for command in commands}
+    given = dict(word.split("=") for command in commands for word in command[2:])
+    assert program == "make" and given.keys() == {"CORPUS", "DATA", "SUITES"}
+    suites = f"SUITES=formats --runs 1 --work {tmp_path}"
+    assert "shards equal" in make(target, tmp_path, f"CORPUS={corpus}", f"DATA={DATA}", suites)
+    assert all(suite in make(target, tmp_path, "SUITES=--help") for suite in given["SUITES"].split())

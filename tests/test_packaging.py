@@ -7,7 +7,7 @@ import sysconfig
 import zipfile
 
 import pytest
-from support import ROOT, SAMPLES
+from support import ROOT, SAMPLES, commands_in, documented
 
 
 def run(*command):
@@ -43,6 +43,9 @@ def test_a_build_runs(tmp_path, wheel, vocab, source):
 
 
 def test_the_reader_needs_only_numpy(tmp_path, wheel, build):
-    programs = environment(tmp_path / "env", wheel, "numpy")
+    """Of what the manual installs, torch is left out here."""
+    commands = commands_in(*documented("test_the_reader_needs_only_numpy"))
+    wanted = [wheel if word == "." else word for command in commands for word in command[2:] if word != "torch"]
+    programs = environment(tmp_path / "env", *wanted)
     printed = run(programs / "python", ROOT / "examples" / "read_batch.py", build(SAMPLES / "corpus.jsonl").path)
     assert "a batch of shape (4, " in printed

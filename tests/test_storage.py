@@ -271,7 +271,8 @@ def test_damage_and_a_rebuild_are_noticed(base, rebuild, own_cache):
     first = data["default"][0].tolist()
     for copy in own_cache.glob("fetched/*/*"):
         copy.write_bytes(bytes(copy.stat().st_size))
-    assert (data := ktok.open(f"{base}/out"))["default"][0].tolist() == first
+    data = ktok.open(f"{base}/out")
+    assert data["default"][0].tolist() == first
 
     shard = location(f"{base}/out") / data.manifest["objects"]["default/shard-00001.safetensors"]
     shard.write([shard.read_bytes()[:-1], b"?"])

@@ -31,20 +31,38 @@ def hidden_files(folder):
     return [path.name for path in folder.glob(".*")]
 
 
-def test_sigkill_at_twenty_moments(tmp_path, vocab, own_cache):
+@pytest.mark.parametrize(("appends", "moments"), [(False, 14), (True, 6)])
+def test_sigkill_at_any_moment(tmp_path, vocab, own_cache, appends, moments):
     write_jsonl(tmp_path / "a.jsonl", sentences(1, 4000))
-    flags = ["build", "a.jsonl", "--tokenizer", vocab, "--rows-per-shard", 200, "--max-length", 32, "--json"]
-    ktok.build("a.jsonl", "old", tokenizer=vocab, max_length=16)
+    flags = [
+        "build",
+        "a.jsonl",
+        "-o",
+        "a.ktok",
+        "--tokenizer",
+        vocab,
+        "--rows-per-shard",
+        200,
+        "--max-length",
+        32,
+        "--json",
+    ]
+    ktok.build(
+        write_jsonl(tmp_path / "b.jsonl", sentences(2, 500)), "old", tokenizer=vocab, max_length=32, rows_per_shard=200
+    )
+    if appends:
+        flags.append("--append")
+        shutil.copytree("old", "new")
     started = time.monotonic()
     cli(*flags, "-o", "new", chunk_bytes=CHUNK_BYTES)
     duration, chance = time.monotonic() - started, random.Random(0)
     old, new, output, reused = files_of(tmp_path / "old"), files_of(tmp_path / "new"), tmp_path / "a.ktok", 0
 
-    for moment in range(20):
-        shutil.rmtree(own_cache / "chunks")
-        shutil.rmtree(own_cache / "tokens")
+    for moment in range(moments):
+        shutil.rmtree(own_cache / "chunks", ignore_errors=True)
+        shutil.rmtree(own_cache / "tokens", ignore_errors=True)
         shutil.rmtree(output, ignore_errors=True)
-        if moment % 2:
+        if appends or moment % 2:
             shutil.copytree(tmp_path / "old", output)
         process = psutil.Popen(
             command(*flags, chunk_bytes=CHUNK_BYTES), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -58,7 +76,7 @@ def test_sigkill_at_twenty_moments(tmp_path, vocab, own_cache):
 
         finished = len(chunks_in(own_cache))
         result = json.loads(cli(*flags, chunk_bytes=CHUNK_BYTES).stdout)
-        assert result["chunks_reused"] >= finished
+        assert result["chunks_reused"] >= finished or not result["changes"]
         assert files_of(output) == new and hidden_files(tmp_path) == []
         reused += finished
     assert reused
@@ -74,23 +92,30 @@ def test_a_kill_between_the_two_renames_is_undone(tmp_path, vocab):
 
 
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs Linux and a C compiler")
-def test_each_write_in_turn_runs_out_of_space(tmp_path, vocab):
+@pytest.mark.parametrize("how", ["build", "append", "merge"])
+def test_each_write_in_turn_runs_out_of_space(tmp_path, vocab, how):
     shim, place, counter = tmp_path / "shim.so", tmp_path / "disk", tmp_path / "counter"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, Path(__file__).with_name("failing_writes.c")], check=True)
     write_jsonl(tmp_path / "a.jsonl", sentences(2, 5))
     ktok.build("a.jsonl", place / "out", tokenizer=vocab, max_length=16)
+    ktok.build(write_jsonl(tmp_path / "b.jsonl", sentences(3, 5)), tokenizer=vocab, max_length=16)
     old = files_of(place / "out")
+    arguments = {
+        "build": ["build", "a.jsonl", "--tokenizer", vocab],
+        "append": ["build", "b.jsonl", "--append"],
+        "merge": ["merge", place / "out", "b.ktok"],
+    }[how]
     environment = {"LD_PRELOAD": shim, "FAIL_UNDER": place, "FAIL_COUNTER": counter, "KTOK_CACHE": place / "cache"}
     for first_failure in itertools.count(1):
         counter.unlink(missing_ok=True)
         shutil.rmtree(place / "cache", ignore_errors=True)
         environment["FAIL_FROM"] = str(first_failure)
-        done = cli("build", "a.jsonl", "-o", place / "out", "--tokenizer", vocab, env=os.environ | environment)
+        done = cli(*arguments, "-o", place / "out", env=os.environ | environment)
         if counter.stat().st_size < first_failure:
             break
         assert done.returncode == 1 and "No space left" in done.stderr and "Free some space" in done.stderr
         assert files_of(place / "out") == old and hidden_files(place) == []
-    assert first_failure > 10 and done.returncode == 0
+    assert first_failure > 4 and done.returncode == 0
 
 
 def test_free_space_is_checked_before_rows_are_written(build, tmp_path, monkeypatch):

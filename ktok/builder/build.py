@@ -38,10 +38,12 @@ def build(
     An input is a path, an iterable of dicts, a pandas or Arrow table or a `datasets.Dataset`. Give one, a list
     of them, or a dict of them by the name of their collection. `map` also takes callables.
 
-        ktok.build({"train": [{"text": "매출이 늘었다"}]}, "corpus.ktok", map=lambda record: record)
-
     `progress` is called with the bytes of input done and their total. With `check=True` nothing is built,
     and the result's `changes` say why the output is not current. Notices go to the `ktok` logger.
+
+    >>> result = ktok.build({"train": [{"text": "매출이 늘었다"}]}, "small.ktok", build_vocab=True)
+    >>> len(ktok.open(result.output)["train"])
+    1
     """
     given = named_settings(settings | {"inputs": sort_inputs(inputs) or None, "output": output}, config)
     chosen = Settings(**given) if given.get("append") else checked(given)  # An append has its dataset's settings too.

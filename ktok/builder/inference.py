@@ -48,6 +48,9 @@ def encode(
 
     `collection` chooses the `max_length` and template, where the dataset's collections differ in them. An
     analyzer runs in this process, so call this where you serve the model, never in a DataLoader worker.
+
+    >>> ktok.encode(data, news.text(0)) == [news[0].tolist()]
+    True
     """
     data = dataset if isinstance(dataset, reader.Dataset) else reader.open(dataset)
     return _encoder(data.path, data.dataset_id).encode(text, pair, collection)

@@ -8,6 +8,12 @@ from ktok.format.urls import Location
 
 @dataclass(frozen=True)
 class Result:
+    """What a build did.
+
+    >>> ktok.build([{"text": "매출"}], "new.ktok", build_vocab=True, check=True).changes
+    ['new.ktok is not built yet']
+    """
+
     output: Location
     changes: list[str]  # Why the output was not current. Empty if there was nothing to do.
     chunks_encoded: int = 0

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 import ktok
-from ktok.builder.settings import DECLARATIONS, EVERYDAY, RUNNING, Settings, flag_of
+from ktok.builder.settings import DECLARATIONS, DEFAULT_MAX_LENGTH, EVERYDAY, RUNNING, Settings, flag_of
 from ktok.cli.progress import ProgressDisplay
 from ktok.cli.report import paths_text, summary_text
 from ktok.cli.terminal import Notices, say, say_json
@@ -22,6 +22,27 @@ Examples:
   ktok build train=nli.json --text premise --pair hypothesis --label gold_label
   ktok build ratings.txt --text document --label label --analyzer okt --build-vocab
 """
+# What -h shows. It must fit 80 columns and 24 lines.
+EVERYDAY_FLAGS = {
+    "-o, --output DIR": "Where to write. Default: ./<input's stem>.ktok",
+    "--tokenizer NAME|DIR": "Your model's tokenizer.",
+    "--max-length N": f"Tokens in a passage. Default: {DEFAULT_MAX_LENGTH}.",
+    "--overflow HOW": "window, sentence, stream, truncate or keep-end.",
+    "--text FIELD": "The text. Default: text, content, body or 본문.",
+    "--pair FIELD": "A second segment, after the text.",
+    "--label FIELD": "The class or number to predict.",
+    "--group FIELD": "The record's companies.",
+    "--date FIELD": "The record's date.",
+    "--chat FIELD": "Messages for the chat template.",
+    "--analyzer NAME": "Split into morphemes first, as with okt or mecab.",
+    "--clean news": "Remove bylines, credits and copyright footers.",
+    "--dedup": "Drop exact repeats.",
+    "--append": "Add the inputs to the dataset at -o.",
+    "-c, --config FILE.toml": "Settings from a file.",
+}
+SHORT_EPILOG = """
+Example: ktok build corpus.jsonl --tokenizer klue/roberta-base
+`ktok build --help` lists every flag."""
 
 
 class SectionedOption(click.Option):
@@ -32,6 +53,9 @@ class SectionedOption(click.Option):
 
 
 class SectionedCommand(click.Command):
+    def get_help_option(self, ctx: click.Context) -> click.Option | None:
+        return None  # -h and --help differ, and are among its own options.
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
         for option in self.params:
@@ -40,6 +64,21 @@ class SectionedCommand(click.Command):
         for title, rows in sections.items():
             with formatter.section(title):
                 formatter.write_dl(rows, col_max=28)
+
+
+def _show_help(context: click.Context, option: click.Parameter, is_given: bool) -> None:
+    if not is_given:
+        return
+    if option.name == "help":
+        click.echo(context.get_help())
+        context.exit()
+    formatter = context.make_formatter()
+    context.command.format_usage(context, formatter)
+    formatter.write_paragraph()
+    formatter.write_dl(list(EVERYDAY_FLAGS.items()), col_max=28)
+    formatter.write(SHORT_EPILOG)
+    click.echo(formatter.getvalue())
+    context.exit()
 
 
 def _options() -> list[click.Parameter]:
@@ -62,8 +101,11 @@ def _options() -> list[click.Parameter]:
                 SectionedOption([f"{flag}/{opposite}"], declared.section, listed, help=declared.help, default=None)
             )
     config_help = "Settings from a file; flags win. Default: ./ktok.toml, if it is there."
+    helping: dict[str, Any] = {"is_flag": True, "is_eager": True, "expose_value": False, "callback": _show_help}
     return [
         *options,
+        SectionedOption(["-h"], EVERYDAY, "-h", help="Show only the everyday flags, on one screen.", **helping),
+        SectionedOption(["--help"], EVERYDAY, "--help", help="Show this.", **helping),
         SectionedOption(["-c", "--config"], EVERYDAY, "-c, --config FILE.toml", help=config_help),
         SectionedOption(["--json", "as_json"], RUNNING, "--json", help="Print the result as JSON.", is_flag=True),
         SectionedOption(
@@ -76,8 +118,8 @@ def _options() -> list[click.Parameter]:
 def build(inputs: tuple[str, ...], as_json: bool, quiet: bool, **given: Any) -> None:
     """Turn files into a dataset of token ids.
 
-    A PATH is a file, a folder, a glob, or - for standard input: JSONL, JSON, CSV, TSV, xlsx, Parquet, plain
-    text or DART originals, packed or not. NAME= puts its records into the collection NAME.
+    A PATH is a file, a folder, a glob, a URL, or - for standard input: JSONL, JSON, CSV, TSV, xlsx, Parquet,
+    CoNLL, plain text or DART originals, packed or not. NAME= puts its records into the collection NAME.
     """
     # Both shorten the start: numpy's threads would spin for nothing, and imports make no garbage.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -35,6 +35,8 @@ def cleaning_notes(manifest: Manifest) -> Iterator[str]:
         yield f"--clean took {characters} from {counted(report.cleaned_texts, 'text')}."
     if counts := masked_counts(manifest):
         yield f"--mask replaced: {listing(f'{kind} {count:,}' for kind, count in counts.items())}."
+    if not report.dropped and (report.duplicates or report.filtered):  # The first release counted only these.
+        yield f"Records dropped: {report.duplicates:,} by --dedup, {report.filtered:,} by --map."
     for name, reasons in report.dropped.items():
         by_step = listing(f"{count:,} by {FLAGS.get(reason, reason)}" for reason, count in reasons.items())
         yield f"{name}: records dropped: {by_step}. {DROPPED} lists them."

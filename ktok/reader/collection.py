@@ -20,7 +20,12 @@ Numbers = Sequence[int] | Array
 
 
 class Collection:
-    """A sequence of passages. `collection[7]` is one passage's ids, without padding."""
+    """A sequence of passages. Each is an array of ids, without padding.
+
+    >>> news = ktok.open("corpus.ktok")["news"]
+    >>> len(news), len(news[0])
+    (10, 12)
+    """
 
     def __init__(self, files: Files, name: str) -> None:
         self._stored = StoredCollection(files, name)
@@ -40,33 +45,64 @@ class Collection:
 
     @property
     def records(self) -> int:
+        """How many records it has, those with no passage too.
+
+        >>> news.records
+        10
+        """
         return self._stored.info.records
 
     @property
     def max_length(self) -> int:
+        """The most tokens that a passage may have, special ones included.
+
+        >>> news.max_length
+        32
+        """
         return self._stored.info.max_length
 
     @property
     def columns(self) -> list[str]:
+        """The names that `column` takes.
+
+        >>> news.columns[:2]
+        ['id', 'origin']
+        """
         return list(self._stored.info.columns)
 
     @property
     def lengths(self) -> Array:
-        """Tokens in each passage."""
+        """Tokens in each passage.
+
+        >>> int(news.lengths[0]) == len(news[0])
+        True
+        """
         return self._stored.index["lengths"]
 
     @property
     def times(self) -> Array:
-        """Each record's date as `datetime64[s]`, in UTC. A bare day is its first second in Korea."""
+        """Each record's date as `datetime64[s]`, in UTC. A bare day is its first second in Korea.
+
+        >>> str(news.times[0])
+        '2023-04-02T15:00:00'
+        """
         return self._stored.seconds().view("datetime64[s]")
 
     def record(self, record: int) -> Array:
-        """The numbers of a record's passages."""
+        """The numbers of a record's passages.
+
+        >>> dart.record(0).tolist()
+        [0, 1, 2]
+        """
         record = _within(record, self.records, "record")
         return np.arange(*self._stored.index["record_offsets"][record : record + 2])
 
     def group(self, key: str) -> Array:
-        """The numbers of a company's passages: empty if it has none here, KeyError if it is unknown."""
+        """The numbers of a company's passages: empty if it has none here, KeyError if it is unknown.
+
+        >>> news.group("90000001").tolist()
+        [0, 4]
+        """
         groups = self._stored.files.groups
         number = bisect_left(groups, key) if isinstance(key, str) else len(groups)
         if groups[number : number + 1] != [key]:
@@ -78,16 +114,28 @@ class Collection:
     @overload
     def record_of(self, passage: Numbers) -> Array: ...
     def record_of(self, passage: int | Numbers) -> int | Array:
-        """A passage's record, or an array of them for an array."""
+        """A passage's record, or an array of them for an array.
+
+        >>> dart.record_of(1), dart.record_of([0, 5]).tolist()
+        (0, [0, 1])
+        """
         records = self._stored.records_of(_all_within(passage, len(self), "passage"))
         return records if records.ndim else int(records)
 
     def id(self, record: int | Numbers) -> Any:
-        """A record's id, or a list of them for an array."""
+        """A record's id, or a list of them for an array.
+
+        >>> news.id(0)
+        'news.csv:2'
+        """
         return self.column("id")[_all_within(record, self.records, "record")]
 
     def groups_of(self, record: int | Numbers) -> list[Any]:
-        """The keys of a record's companies, or a list of those for an array."""
+        """The keys of a record's companies, or a list of those for an array.
+
+        >>> news.groups_of(0)
+        ['90000001']
+        """
         records, keys = _all_within(record, self.records, "record"), self._stored.files.groups
         starts, groups = self._stored.groups_by_record
         found = [[keys[group] for group in groups[starts[n] : starts[n + 1]]] for n in records.ravel()]
@@ -97,18 +145,29 @@ class Collection:
         """The stretch of text that a passage covers, or a list of them for an array. It needs --store-text.
 
         Of a pair this is the second segment, or with `first` the other.
+
+        >>> news.text(0)[:6]
+        '가람반도체가'
         """
         passages = _all_within(passage, len(self), "passage")
         return _shaped(text.texts_of(self._stored, passages.ravel(), first), passages.shape)
 
     def span(self, passage: int | Numbers, *, first: bool = False) -> Any:
-        """Where `text` starts and ends in the whole text, in characters. An array gives a row for each passage."""
+        """Where `text` starts and ends in the whole text, in characters. An array gives a row for each passage.
+
+        >>> news.span(0) == (0, len(news.text(0)))
+        True
+        """
         passages = _all_within(passage, len(self), "passage")
         spans = text.spans_of(self._stored, passages.ravel(), first)
         return spans.reshape(*passages.shape, 2) if passages.ndim else tuple(spans[0].tolist())
 
     def column(self, name: str) -> Array | Strings:
-        """A value for each record, or for each passage: the manifest gives the column's level."""
+        """A value for each record, or for each passage: the manifest gives the column's level.
+
+        >>> dart.column("company_name")[0]
+        '가람반도체 주식회사'
+        """
         if name not in self._stored.info.columns:
             raise KeyError(f"{self.name} has no column {name!r}. It has: {listing(self.columns)}")
         tensors = self._stored.columns
@@ -117,7 +176,11 @@ class Collection:
         return tensors[f"{name}/values"]
 
     def batch(self, passages: Numbers, width: int | None = None) -> dict[str, Array]:
-        """`input_ids` and `attention_mask`, as wide as the longest passage or as `width`, and any token columns."""
+        """`input_ids` and `attention_mask`, as wide as the longest passage or as `width`, and any token columns.
+
+        >>> news.batch([7, 2], width=32)["input_ids"].shape
+        (2, 32)
+        """
         numbers = np.asarray(passages)
         if numbers.size and numbers.dtype.kind not in "iu":
             raise TypeError(f"passage numbers are integers, not {numbers.dtype}")

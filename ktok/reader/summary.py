@@ -10,7 +10,7 @@ import numpy as np
 
 from ktok.errors import counted, listing
 from ktok.format.manifest import BuildReport, CollectionInfo, CollectionReport, Manifest
-from ktok.format.names import DUPLICATES, REJECTS, UNMATCHED
+from ktok.format.names import REJECTS, UNMATCHED
 from ktok.format.tensors import Array
 from ktok.reader.cleaning import cleaning_notes, cleaning_warnings, masked_counts
 from ktok.reader.collection import Collection, stored
@@ -34,10 +34,7 @@ _BUILD_WARNINGS = {
     "later, and an amendment is not known as one. Give a --filing-list that has them.",
     "surrogates": "Halves of characters (lone surrogates) that were replaced by U+FFFD: {:,}.",
 }
-_BUILD_NOTES = {
-    "duplicates": f"Repeats dropped: {{:,}}, listed in {DUPLICATES}.",
-    "listed_filings": "Filings found in --filing-list: {:,}.",
-}
+_BUILD_NOTES = {"listed_filings": "Filings found in --filing-list: {:,}."}
 _COLLECTION_NOTES = {
     "dropped_characters": "characters that the tokenizer dropped with no unknown token: {:,}.",
     "typed_controls": "control tokens typed in the text, which stayed text: {:,}. --allow-special gives their ids.",

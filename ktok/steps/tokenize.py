@@ -25,7 +25,7 @@ from ktok.tokenizing.kernel_encoder import KernelEncoder
 from ktok.tokenizing.sentences import cut_ranks
 from ktok.tokenizing.types import INNER_SPACE, Encoding, TextTooLongError
 
-UNKNOWN_WORDS_KEPT = 500  # For each collection of a chunk.
+UNKNOWN_WORDS_KEPT = 250  # For each collection of a chunk.
 LONGEST_UNKNOWN_WORD = 300  # Bytes that the report keeps of one.
 
 

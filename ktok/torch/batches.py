@@ -28,7 +28,9 @@ class Batches(torch.utils.data.Sampler[list[int]]):
     `torch.distributed` where it is running. With `shards` the order keeps to so many at a time, as it does
     to eight by itself for a dataset at a URL.
 
-        loader = DataLoader(items, batch_sampler=Batches(items, size=32), collate_fn=items.collate)
+    >>> batches = Batches(items, size=4, seed=0)
+    >>> len(torch.utils.data.DataLoader(items, batch_sampler=batches, collate_fn=items.collate))
+    3
     """
 
     def __init__(
@@ -76,7 +78,13 @@ class Batches(torch.utils.data.Sampler[list[int]]):
         self._counted: dict[int, int] = {}
 
     def set_epoch(self, epoch: int, step: int = 0) -> None:
-        """Start `epoch`, after its first `step` batches. Count the batches that the loop has used."""
+        """Start `epoch`, after its first `step` batches. Count the batches that the loop has used.
+
+        >>> batches = Batches(items, size=4)
+        >>> batches.set_epoch(0, step=2)
+        >>> len(batches)
+        1
+        """
         if step < 0:
             raise ValueError(f"step must be 0 or more, not {step}")
         if self._awaits_pass and (epoch, step) != (self._epoch, self._step) and _is_called_by_accelerate():

@@ -13,13 +13,14 @@ STRIDE = 256
 class Blocks(FilledRows):
     """An item is exactly `width` tokens of the passages laid end to end.
 
-        blocks = Blocks(data["default"], 2048, isolate=True)
-
     `labels` equal `input_ids`, which causal models shift themselves. By default `position_ids` start again at each
     passage, and all of a block's tokens attend to each other. With `isolate` they start again at each document,
     however many windows it has, and documents neither attend to nor predict each other.
 
     `skipped` counts the last tokens, too few for a block, that are left out.
+
+    >>> Blocks(dart, 64, isolate=True)[0]["input_ids"].shape
+    torch.Size([64])
     """
 
     def __init__(self, collection: Collection, width: int, *, isolate: bool = False) -> None:

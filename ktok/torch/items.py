@@ -69,16 +69,27 @@ class Items(torch.utils.data.Dataset[Item], ABC):
         return [Item(self, number) for number in self._numbers(np.asarray(indices, np.int64)).tolist()]
 
     def collate(self, items: Sequence[Item]) -> Batch:
-        """The DataLoader's `collate_fn`. It serves items of any one dataset, such as a validation set."""
+        """The DataLoader's `collate_fn`. It serves items of any one dataset, such as a validation set.
+
+        >>> loader = torch.utils.data.DataLoader(items, batch_size=4, collate_fn=items.collate)
+        """
         if not items or not all(isinstance(i, Item) and i._source is items[0]._source for i in items):
             raise ValueError("collate takes one or more items, all from the same ktok dataset")
         return items[0]._source._gather(np.array([item._number for item in items]))
 
     def set_epoch(self, epoch: int) -> None:
-        """Renew what is sampled per epoch. Only `Pairs` and `Mix` sample anything."""
+        """Renew what is sampled per epoch. Only `Pairs` and `Mix` sample anything.
+
+        >>> items.set_epoch(1)  # Batches.set_epoch calls it for you.
+        """
 
     def split(self, fraction: float, by: Literal["record", "group"] = "record", seed: int = 0) -> tuple[Self, Self]:
-        """A training set, and a validation set of about `fraction`, with no record or group in both."""
+        """A training set, and a validation set of about `fraction`, with no record or group in both.
+
+        >>> train, validation = items.split(0.2, seed=0)
+        >>> len(train), len(validation)
+        (8, 2)
+        """
         if not 0 < fraction < 1:
             raise ValueError(f"fraction is the validation set's share, between 0 and 1, not {fraction}")
         if by not in ("record", "group"):
@@ -91,7 +102,7 @@ class Items(torch.utils.data.Dataset[Item], ABC):
     def split_at(self, *dates: Date) -> tuple[Self, ...]:
         """One more part than there are dates. An item goes by its record's time, and at a date to the later part.
 
-        train, validation, test = items.split_at("2023-01-01", "2023-07-01")
+        >>> past, later = items.split_at("2023-04-05")
         """
         bounds = [second_of(date) for date in dates]
         if not bounds or bounds != sorted(set(bounds)):
@@ -103,14 +114,17 @@ class Items(torch.utils.data.Dataset[Item], ABC):
     def select(self, numbers: Sequence[int] | Array | torch.Tensor) -> Self:
         """The items with these numbers, in this order, or those where a mask is true.
 
-        first_thousand = items.select(range(1000))
+        >>> short = items.select(news.lengths < 12)
+        >>> len(items.select(range(3)))
+        3
         """
         return self._part(self._numbers(self._indices(numbers)))
 
     def to_hf(self) -> Any:
         """A `datasets.Dataset` with a row for each item, and no padding. It lies in a temporary file.
 
-        trainer = SFTTrainer(model, train_dataset=Passages(data["default"]).to_hf())
+        >>> items.to_hf().column_names
+        ['input_ids', 'attention_mask']
         """
         from ktok.torch.exporting import as_dataset
 

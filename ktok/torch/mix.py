@@ -18,11 +18,12 @@ MOST_ITEMS = 3_000_000_000  # In an epoch. Its square must fit 63 bits.
 class Mix(Items):
     """An epoch is `size` items, drawn from several datasets in the shares that their weights give.
 
-        mix = Mix([(Blocks(news, 2048), 3), (Blocks(dart, 2048), 1)], size=100_000, seed=0)
-
     Every stretch of the order keeps those shares, to within a few items. A source is shuffled, and comes again only
     when all of it has come; the next epoch goes on where this one stopped. `epochs` says for each source how much of it
     one epoch takes. `size` is by default the sum of the sources' sizes.
+
+    >>> Mix([(items, 3), (items.select(range(5)), 1)], size=40, seed=0).epochs
+    [3.0, 2.0]
     """
 
     def __init__(self, sources: Sequence[tuple[Items, float]], *, size: int | None = None, seed: int = 0) -> None:

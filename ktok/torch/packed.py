@@ -12,10 +12,12 @@ from ktok.torch.fitting import patterns
 class Packed(FilledRows):
     """An item is a row of `width` tokens: whole passages, and a little padding.
 
-        packed = Packed(data["default"], 4096)
-
     Passages neither attend to nor predict each other. `labels` are those of --chat, or else the ids. `fill` is the
     share of the rows that is no padding. Rows come in the order of their longest passage, so shuffle them.
+
+    >>> packed = Packed(dart, 64)
+    >>> len(packed) < len(dart)
+    True
     """
 
     def __init__(self, collection: Collection, width: int) -> None:

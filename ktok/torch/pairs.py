@@ -28,8 +28,6 @@ from ktok.torch.permutation import shuffled
 class Pairs(Items):
     """An item is an article's first passage and one of its companies.
 
-        pairs = Pairs(data["news"], data["dart"], before=True, within=365, max_passages=32)
-
     A batch has model inputs under `query` and `passages`, `group_offsets` to say which rows of `passages`
     belong to which item, and the company numbers as `groups`. `with_index` adds the passages' numbers as
     `query_index` and `passage_index`. A company with more than `max_passages` gives a sample, which
@@ -38,6 +36,10 @@ class Pairs(Items):
     With `before`, an article gets only what was known before it, and not replaced by an amendment by then.
     `within` leaves out what is more days old. `skipped` counts what has an empty side and is left out: an
     article with no text or no company, and a company with no passage for it.
+
+    >>> pairs = Pairs(news, dart, before=True, within=365, max_passages=2)
+    >>> pairs.collate([pairs[0], pairs[1]])["group_offsets"].tolist()
+    [0, 2, 4]
     """
 
     def __init__(

@@ -18,6 +18,10 @@ class Passages(Items):
 
     `width` pads every batch to one width. `mlm` is the share of tokens to predict: masks are drawn anew
     for each batch from torch's generator, and replace any other labels.
+
+    >>> items = Passages(news, width=32)
+    >>> items.collate([items[0], items[5]])["input_ids"].shape
+    torch.Size([2, 32])
     """
 
     def __init__(

@@ -26,6 +26,10 @@ class Records(Items):
     For each NAME, a batch has model inputs under `NAME`, and `NAME_offsets` to say which of their rows
     belong to which item. `records` holds the record numbers, `groups` the number of each one's first company
     or -1, and `labels` is there if it was built.
+
+    >>> records = Records(filing=dart)
+    >>> records.collate([records[0]])["filing_offsets"].tolist()
+    [0, 3]
     """
 
     def __init__(self, **collections: Collection) -> None:
@@ -66,6 +70,10 @@ class Seq2Seq(Items):
 
     `skipped` counts the records that have an empty side and are left out. With the model's
     `decoder_start_token_id`, a batch also has `decoder_input_ids`, which label smoothing needs.
+
+    >>> summaries = ktok.open("summaries.ktok")
+    >>> list(Seq2Seq(summaries["source"], summaries["target"])[0])
+    ['input_ids', 'attention_mask', 'labels']
     """
 
     def __init__(self, source: Collection, target: Collection, *, decoder_start_token_id: int | None = None) -> None:

@@ -15,14 +15,16 @@ NONE = -1  # As FAISS fills up a short list of neighbours.
 class Triples(Items):
     """An item is a query, its positive, and any number of negatives.
 
-        triples = Triples(data["news"], data["dart"], positives=[4, 0], negatives=[[1, 2], [3]], query_index=[0, 1])
-
     `positives` and `negatives` are numbers in `passages`, with a row for each query, and -1 for none. The queries
     are those in `query_index`, or else all passages of `queries`, or the first of each of its records.
 
     A batch has model inputs under `query`, `positive` and `negatives`, and `negatives_offsets` to say which of those
     rows belong to which item. `with_index` adds `query_index`, `positive_index` and `negatives_index`. `skipped`
     counts the queries that have no text or no positive, and are left out.
+
+    >>> triples = Triples(news, dart, positives=[4, 0], negatives=[[1, 2], [3]], query_index=[0, 1])
+    >>> triples.collate(list(triples))["negatives_offsets"].tolist()
+    [0, 2, 3]
     """
 
     def __init__(
