@@ -1,13 +1,10 @@
 """The manual's commands and code run as written, and it names every flag."""
 
-import os
 import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
+from manual import run_python, shell
 from support import ROOT, SAMPLES, all_passages, documented
 
 from ktok.cli.main import main
@@ -15,19 +12,10 @@ from ktok.cli.main import main
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 # A comment above a block can name the file that it is, or the test that runs its like.
 BLOCK = re.compile(r"(?:<!-- (file|tested by): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
-ENVIRONMENT = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
 def blocks(page, language):
     return [code for _, _, found, code in BLOCK.findall(page.read_text("utf-8")) if found == language]
-
-
-def shell(code):
-    done = subprocess.run(
-        ["bash", "-ec", code], env=os.environ | ENVIRONMENT, capture_output=True, text=True, timeout=300
-    )
-    assert done.returncode == 0, f"{code}\n{done.stdout}{done.stderr}"
-    return done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -49,9 +37,17 @@ def test_a_page_runs(tmp_path, page):
             script.append(code)
         elif language == "output":
             assert code in printed
-    subprocess.run([sys.executable, "-c", "\n".join(script)], check=True, timeout=300)
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / target).exists()
+    run_python("\n".join(script))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 def test_every_command_and_flag_is_documented():
@@ -73,13 +69,6 @@ def test_the_makefile_rule(tmp_path, own_cache):
     assert "corpus.ktok is up to date." in shell("touch -t 200001010000 corpus.ktok/manifest.json; make")
     assert "ktok build" not in shell("make")
     assert "1 encoded" in shell("""echo '{"text": "more"}' >> examples/data/corpus.jsonl; make""")
-
-
-def test_the_ci_jobs_commands(tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    commands = re.findall(r"run: (ktok .*)", *documented("test_the_ci_jobs_commands"))
-    shutil.copy(SAMPLES / "corpus.jsonl", tmp_path / "today.jsonl")
-    assert "is whole" in shell("\n".join(commands))
 
 
 @pytest.mark.parametrize("layout", ["padded", "packed"])

@@ -3,6 +3,8 @@
 import gzip
 import itertools
 import os
+import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -11,12 +13,15 @@ from collections import Counter
 import psutil
 import pytest
 import s3_server
+from manual import run_python, shell
 from support import (
+    SAMPLES,
     all_gone,
     all_passages,
     cli,
     command,
     dask_cluster,
+    documented,
     files_of,
     invoke,
     sentences,
@@ -113,6 +118,19 @@ def only_for_preparing(executor, task, submit=LocalExecutor.submit):
     """This machine's processes read no input, and write no shard."""
     assert task.func.__name__ in ("load_tokenizer", "make_tables", "compile_into")
     return submit(executor, task)
+
+
+def test_the_cluster_page(base):
+    commands, printed, code = (block.replace("s3://my-bucket", base) for block in documented("test_the_cluster_page"))
+    location(f"{base}/raw/corpus.jsonl").write([(SAMPLES / "corpus.jsonl").read_bytes()])
+    assert printed in shell(commands)
+    run_python(code)
+
+
+def test_the_ci_jobs_commands(base, tmp_path):
+    commands = re.findall(r"run: (ktok .*)", *documented("test_the_ci_jobs_commands"))
+    shutil.copy(SAMPLES / "corpus.jsonl", tmp_path / "today.jsonl")
+    assert "is whole" in shell("\n".join(commands).replace("s3://my-bucket", base))
 
 
 def test_machine_code_is_never_taken_from_a_remote_cache(base, tmp_path, monkeypatch, server):

@@ -172,7 +172,7 @@ def test_spans_inside_tokens_are_counted(build, tmp_path):
     data = build(corpus, spans="spans", classes="B,A")
     assert (named(data), data.classes[1]) == ([[None, "B-A", "B-B", "B-A", None]], "B-B")
     assert "inside a token, and so have all of it: 1." in invoke("show", data.path).stdout
-    assert "⟦공장을/B-B⟧" in invoke("show", data.path, "--passage", 0).stdout
+    assert "/A⟧ ⟦공장을/B⟧ ⟦" in invoke("show", data.path, "--passage", 0).stdout
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,7 @@
 """`ktok show`, `ktok stats` and `ktok verify`."""
 
 import math
-from collections.abc import Callable, Iterator
-from itertools import groupby
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -115,23 +114,32 @@ def _decoded(data: "ktok.Dataset", names: list[str], by: str, value: Any) -> lis
     for passage in passages:
         passage.setdefault("text", decode(passage["ids"]))
         if "labels" in passage:
-            passage["marked"] = "".join(_marked(passage, data, decode))
+            passage["marked"] = _marked(passage, data, decode)
     return passages
 
 
-def _marked(passage: dict[str, Any], data: "ktok.Dataset", decode: Callable[[list[int]], str]) -> Iterator[str]:
+def _marked(passage: dict[str, Any], data: "ktok.Dataset", decode: Callable[[list[int]], str]) -> str:
     """The decoded text, with brackets around what is learned or has a label."""
     from ktok.reader.token_columns import IGNORED
 
-    def mark_of(label: int) -> str | None:
-        if label == IGNORED or data.manifest["recipe"].get("chat"):
-            return None if label == IGNORED else ""
-        name = data.classes[label] if data.classes else str(label)
-        return None if name == "O" else f"/{name}"
-
-    for mark, run in groupby(zip(passage["ids"], passage["labels"]), lambda token: mark_of(token[1])):
-        text = decode([id for id, _ in run])
-        yield text if mark is None else f"⟦{text}{mark}⟧"
+    recipe = data.manifest["recipe"]
+    runs: list[tuple[str | None, list[int]]] = []  # A mark, and the ids that it is on.
+    for id, label in zip(passage["ids"], passage["labels"]):
+        name = None if label == IGNORED else data.classes[label] if data.classes else str(label)
+        starts_a_span = False
+        if name is None or name == "O":
+            mark = None
+        elif recipe.get("chat"):
+            mark = ""
+        elif recipe.get("spans"):
+            mark, starts_a_span = f"/{name[2:]}", name.startswith("B-")
+        else:
+            mark = f"/{name}"
+        if starts_a_span or not runs or runs[-1][0] != mark:
+            runs.append((mark, []))
+        runs[-1][1].append(id)
+    texts = [decode(ids) if mark is None else f"⟦{decode(ids)}{mark}⟧" for mark, ids in runs]
+    return "".join(texts) if recipe.get("chat") else " ".join(text.strip() for text in texts)
 
 
 def _passages(collection: "ktok.Collection", by: str, value: Any) -> list[int] | None:

@@ -48,13 +48,14 @@ def append(
         if (target / MANIFEST).exists():
             old = Part(target)
             with masking_messages(old.manifest.recipe.get("mask", ())):
-                return _append(old, given, spool(files, scratch), scratch, staging, local, progress)
+                return _append(target, old, given, spool(files, scratch), scratch, staging, local, progress)
         if staging is None:
             return Result(target, [f"{target} is not built yet"])
         return update_in(staging, target, Recipe.of(checked(given)), files, local, progress)
 
 
 def _append(
+    target: Location,
     old: Part,
     given: dict[str, Any],
     files: list[InputFile],
@@ -63,7 +64,7 @@ def _append(
     local: Executor,
     progress: Progress,
 ) -> Result:
-    target, recipe = old.data.path, _recipe(old, given, scratch)
+    recipe = _recipe(old, given, scratch)
     settings, states = recipe.settings, [file.state for file in files]
     require_signatures(old, settings)
     with staged(scratch / "new.ktok", lambda: None) as addition:
