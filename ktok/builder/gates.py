@@ -14,17 +14,14 @@ def check_gates(report: BuildReport, settings: Settings) -> None:
             f"and --max-rejects is {settings.max_rejects:,}. Mend them, or raise it."
         )
     for name, figures in report.collections.items():
-        for fate, rate, limit, remedy in (
-            (
-                "unknown",
-                figures.unknown_rate,
-                settings.max_unknown_rate,
-                remedy_for_unknown(report, settings.build_vocab),
-            ),
-            ("cut", figures.cut_rate, settings.max_cut_rate, REMEDY_FOR_CUT),
-        ):
-            if limit is not None and rate > limit:
-                raise KtokError(
-                    f"{name}: {rate:.2%} of the tokens are {fate}, and --max-{fate}-rate is {limit:.2%}, "
-                    f"so nothing was published. {remedy}"
-                )
+        remedy = remedy_for_unknown(report, settings.build_vocab)
+        _check_rate(name, "unknown", figures.unknown_rate, settings.max_unknown_rate, remedy)
+        _check_rate(name, "cut", figures.cut_rate, settings.max_cut_rate, REMEDY_FOR_CUT)
+
+
+def _check_rate(collection: str, fate: str, rate: float, limit: float | None, remedy: str) -> None:
+    if limit is not None and rate > limit:
+        raise KtokError(
+            f"{collection}: {rate:.2%} of the tokens are {fate}, and --max-{fate}-rate is {limit:.2%}, "
+            f"so nothing was published. {remedy}"
+        )

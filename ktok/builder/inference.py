@@ -33,8 +33,8 @@ from ktok.steps.rows import PassageWriter
 from ktok.tokenizing import pretrained, resolving
 from ktok.tokenizing.cached import Encoders
 
-CHANGE_NO_ID: tuple[str, ...] = ("store_text", "min_chars", "min_hangul", "dedup", "near_dedup", "holdout")
-CHANGE_NO_ID += ("offsets", "spans", "answer")
+# Settings that change no id, and that `encode` therefore leaves out.
+CHANGE_NO_ID = ("store_text", "min_chars", "min_hangul", "dedup", "near_dedup", "holdout", "offsets", "spans", "answer")
 
 
 def encode(

@@ -149,7 +149,8 @@ class Plan:
         done = unpacked = 0
         for source in self._sources:
             if self._is_for_one_worker(source):
-                yield self._submit(encoding, source, None, source.known.size, done := done + source.known.size)
+                done += source.known.size
+                yield self._submit(encoding, source, None, source.known.size, done)
                 continue
             for piece in self._pieces(source, encoding.options):
                 content = piece.content
@@ -157,7 +158,8 @@ class Plan:
                     yield _Submitted(piece.place, content, done)
                     return
                 size = len(content.data) if isinstance(content, Chunk) else content.end - content.start
-                self._allow_compiling(unpacked := unpacked + size)
+                unpacked += size
+                self._allow_compiling(unpacked)
                 start, end = (0, 0) if isinstance(content, Chunk) else (content.start, content.reach(encoding.options))
                 near = source._replace(known=source.known.between(start, end))
                 yield self._submit(encoding, near, piece, size, done + piece.position)

@@ -59,7 +59,7 @@ def prepare(recipe: Recipe, plan: Plan, vocabulary: list[str] | None) -> CachedT
         )
         if loading:
             preparation.start_on_tokenizer_kernel()
-        tokenizer = loading.result() if loading else tokenizer
+            tokenizer = loading.result()
         assert tokenizer
         if preparation.wants_kernels and tokenizer.facts.kernel_name:
             if not cached.has_tables(cache, tokenizer.facts.digest):

@@ -75,7 +75,7 @@ def _encode_and_pack(recipe: Recipe, plan: Plan, staging: Staging, shards: Shard
         log.info("%s", note)
     pipeline = pipeline_for(settings, tokenizer, recipe.maps, recipe.user_dict)
     assert pipeline.cut
-    if list(settings.max_length) in ([], [""]) and list(settings.template) in ([], [""]):
+    if not any([*settings.max_length, *settings.template]):  # Neither is given by name, so the shapes are known.
         for text_name in settings.texts or [""]:
             pipeline.cut.shape(None, text_name)  # Refuse a window that cannot work before any encoding.
 

@@ -91,7 +91,10 @@ def _stretches(part: LoadedPart) -> dict[str, tuple[Array, Array]]:
     firsts, lasts = segments.starts[filled], (segments.starts + segments.sizes - 1)[filled]
     bases, starts, last_starts = totals_at(steps, np.stack([segments.text_starts[filled], firsts + 1, lasts + 1]))
     spans[filled] = np.column_stack([starts, np.maximum(starts, last_starts + sizes[lasts])]) - bases[:, None]
-    return {prefix: (segments.texts[:, n], spans[:, n]) for prefix, n in (("", -1), ("first_", 0))[: spans.shape[1]]}
+    found = {"": (segments.texts[:, -1], spans[:, -1])}
+    if spans.shape[1] == 2:
+        found["first_"] = segments.texts[:, 0], spans[:, 0]
+    return found
 
 
 def _whole_words(spans: Array, text_starts: Array, text_ends: Array, spaces: Array) -> Array:

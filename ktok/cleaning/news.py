@@ -90,7 +90,8 @@ def find_boilerplate(text: str) -> list[Edit]:
     place = 0
     while sign := _SIGN.search(text, place):
         start = text.rfind("\n", place, sign.start()) + 1 or place
-        end = text.find("\n", sign.end()) % (len(text) + 1)
+        line_break = text.find("\n", sign.end())
+        end = len(text) if line_break < 0 else line_break
         found += _in_line(text, start, end)
         place = end + 1
     return _with_their_spaces(text, merged(found))

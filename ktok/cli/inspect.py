@@ -146,7 +146,7 @@ def _passages(collection: "ktok.Collection", by: str, value: Any) -> list[int] |
     """None if the collection has no such thing."""
     try:
         if by == "passage":
-            return [range(len(collection))[value]]
+            return [value] if value < len(collection) else None
         if by == "group":
             return collection.group(value).tolist()
         if by == "record":

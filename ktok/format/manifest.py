@@ -1,6 +1,6 @@
 """What manifest.json holds, as typed values. Fields are written in the order in which they stand here.
 
-A key that a field lacks is ignored, and a field that the file lacks gets its default. So a counter may be added
+A key that has no field is ignored, and a field that the file lacks gets its default. So a counter may be added
 to a report, and older datasets still show.
 """
 

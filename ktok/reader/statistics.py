@@ -1,5 +1,6 @@
 """What people ask before they train: lengths, padding, companies, labels and unknown words."""
 
+import math
 import unicodedata
 from itertools import pairwise
 from typing import Any
@@ -72,7 +73,7 @@ def _dates(collection: Collection) -> dict[str, str] | None:
 
 
 def _describe(collection: Collection, classes: list[str] | None) -> dict[str, Any]:
-    lengths = collection.lengths
+    lengths, is_labelled = collection.lengths, stored(collection).info.labelled
     texts = np.asarray(collection.column("text_length"))[stored(collection).starts_text(slice(None))]
     sizes = stored(collection).group_sizes()[np.unique(stored(collection).memberships()[1])]
     coverage = np.percentile(texts, [95, 99], method="inverted_cdf").tolist() if len(texts) else [0, 0]
@@ -84,9 +85,7 @@ def _describe(collection: Collection, classes: list[str] | None) -> dict[str, An
         "longest_text": int(texts.max(initial=0)),
         "batch_padding": _batch_padding(lengths),
         "passages_per_group": _doubling_bins(sizes),
-        "labels": _label_balance(np.asarray(collection.column("label")), classes)
-        if stored(collection).info.labelled
-        else [],
+        "labels": _label_balance(np.asarray(collection.column("label")), classes) if is_labelled else [],
     }
 
 
@@ -96,7 +95,7 @@ def _bins(values: Array, edges: list[int]) -> list[dict[str, Any]]:
 
 
 def _even_bins(values: Array, lowest: int, highest: int, most: int = 8) -> list[dict[str, Any]]:
-    step = -(-(highest - lowest + 1) // most)
+    step = math.ceil((highest - lowest + 1) / most)
     return _bins(values, [*range(lowest, highest + 1, step), highest + 1]) if len(values) else []
 
 

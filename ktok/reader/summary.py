@@ -235,11 +235,9 @@ def _collection_warnings(data: Dataset, manifest: Manifest) -> Iterator[str]:
                 "Save disk with --layout packed or a lower --max-length, or join strings with --merge."
             )
     lacks_special_tokens = any(not info.template.ids for info in manifest.collections.values())
-    if (
-        lacks_special_tokens
-        and not (setting("template") or setting("chat"))
-        and (setting("pair") or not setting("build_vocab"))
-    ):
+    has_chosen_them = setting("template") or setting("chat")
+    needs_none = setting("build_vocab") and not setting("pair")
+    if lacks_special_tokens and not has_chosen_them and not needs_none:
         example = manifest.report.tokenizer.template_example
         such_as = f", as in --template '{example}'" if example.strip("$AB ") else "."
         yield f"This tokenizer adds no special tokens. If the model expects some, give a --template{such_as}"

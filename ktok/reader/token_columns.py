@@ -26,11 +26,9 @@ def token_columns(collection: StoredCollection, passages: Array, input_ids: Arra
             start, end = tensors["starts"][number * len(places) + segment :][:2].tolist()
             cells = row, slice(place, place + end - start)
             if "word_ids" in found:
-                starts, words = (
-                    tensors[f"{name}_steps"][start:end].cumsum(dtype=np.int64)
-                    + tensors[f"{name}_bases"][number, segment]
-                    for name in ("offset", "word")
-                )
+                starts = tensors["offset_steps"][start:end].cumsum(dtype=np.int64)
+                starts += tensors["offset_bases"][number, segment]
+                words = tensors["word_steps"][start:end].cumsum(dtype=np.int64) + tensors["word_bases"][number, segment]
                 found["offset_mapping"][cells] = np.column_stack([starts, starts + tensors["offset_sizes"][start:end]])
                 found["word_ids"][cells] = words - 1
             if "learned" in info.token_columns:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from ktok.sources.fields import MISSING, Row, fold
+from ktok.sources.fields import Row, fold
 from ktok.sources.nesting import lists_of_objects
 
 DEEPEST = 12
@@ -58,9 +58,9 @@ def _strings(value: Any, name: str, depth: int) -> Iterator[tuple[str, str]]:
 
 
 def _is_text(value: Any) -> bool:
-    return (
-        all(map(_is_text, value)) if isinstance(value, list) else value is not MISSING and isinstance(value, str | None)
-    )
+    if isinstance(value, list):
+        return all(map(_is_text, value))
+    return isinstance(value, str | None)
 
 
 def _is_from_pandas(values: dict[str, Any]) -> bool:

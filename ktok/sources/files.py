@@ -212,10 +212,8 @@ def _split_json(file: _OpenFile) -> Iterator[Chunk]:
 
 
 def _split_text(file: _OpenFile) -> Iterator[Chunk]:
-    text = file.text(None)
-    if formats.named("conll").is_conll(text.head, suffix_of(file.name), file.options):
+    text, suffix = file.text(None), suffix_of(file.name)
+    if formats.named("conll").is_conll(text.head, suffix, file.options):
         return formats.named("conll").split(text, file.options)
-    is_table = suffix_of(file.name) in (".csv", ".tsv", ".xls") or formats.named("delimited").is_table(
-        text.head, file.options
-    )
+    is_table = suffix in (".csv", ".tsv", ".xls") or formats.named("delimited").is_table(text.head, file.options)
     return formats.named("delimited" if is_table else "plain").split(text, file.options)

@@ -72,9 +72,7 @@ class FilingList:
         return replace(batch, records=records)
 
     def _add(self, row: Row) -> None:
-        (_, number), (_, day), (_, report) = (
-            row.first(None, names) for names in (RECEIPT_FIELDS, DAY_FIELDS, REPORT_FIELDS)
-        )
+        number, day, report = (row.first(None, names)[1] for names in (RECEIPT_FIELDS, DAY_FIELDS, REPORT_FIELDS))
         if number is MISSING or day is MISSING:
             raise BadRecordError(f"a filing needs rcept_no and rcept_dt, and this has: {listing(row.values)}.")
         if not (receipt := dating.pick_receipt(row)):

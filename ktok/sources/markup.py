@@ -53,7 +53,7 @@ def events(document: str, is_html: bool) -> list[Event]:
     found: list[Event] = []
     add = found.append
     stack: list[tuple[str, int, str]] = []  # A name, its place among the events, and the name as written.
-    # SplitOptions makes no match objects: the text before each token is followed by the token's five groups.
+    # Splitting makes no match objects: the text before each token is followed by the token's five groups.
     parts = iter(_TOKEN.split(document))
     for text, closing, written, attributes, self_closing, literal in zip(*[parts] * 6):
         # The line break that sets a table's tag on a line of its own is no text.

@@ -74,14 +74,10 @@ def _named(name: Any, value: Any) -> Iterator[str | RecordSource]:
 
 
 def _sources(inputs: Any) -> list[Any]:
-    if (
-        _is_path(inputs)
-        or _is_a(inputs, "pandas")
-        or _is_a(inputs, "datasets")
-        or hasattr(inputs, "__arrow_c_stream__")
-    ):
-        if not hasattr(inputs, "columns") and _is_a(inputs, "pandas"):  # A Series, which holds paths or dicts.
-            return _sources(list(inputs))
+    if _is_a(inputs, "pandas"):
+        is_series = not hasattr(inputs, "columns")  # It holds paths or dicts.
+        return _sources(list(inputs)) if is_series else [inputs]
+    if _is_path(inputs) or _is_a(inputs, "datasets") or hasattr(inputs, "__arrow_c_stream__"):
         return [inputs]
     if not isinstance(inputs, Iterable) or isinstance(inputs, bytes | Mapping):
         raise UsageError(f"an input is a path, a table or an iterable of dicts, not {type(inputs).__name__}.")

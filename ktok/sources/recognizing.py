@@ -6,13 +6,11 @@ from enum import Enum, auto
 
 from ktok.errors import BadFileError
 
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _DECOMPRESSORS = {
     rb"\x1f\x8b": "gzip",
     rb"\xfd7zXZ\x00": "lzma",
-    # A frame, or one that is to be skipped.
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": "compression.zstd"
-    if sys.version_info >= (3, 14)
-    else "backports.zstd",
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _ZSTD,  # A frame, or one that is to be skipped.
     rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)": "bz2",  # A block, or the end of an empty file.
 }
 _UNREAD = {b"%PDF": "a PDF. Extract its text first", b"7z\xbc\xaf": "a 7z archive. Unpack it first"}

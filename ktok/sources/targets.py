@@ -93,9 +93,10 @@ def pick_answer(row: Row, text: str, fields: Fields) -> list[Mark]:
 
 def pick_words(row: Row, fields: Fields) -> tuple[str, list[Mark]]:
     """The words with spaces between them, and a mark for each."""
-    name, words = row.first(
-        next(iter(fields.text_fields), None), () if fields.text_fields else DEFAULT_WORDS + DEFAULT_TEXT
-    )
+    if fields.text_fields:
+        name, words = row.first(fields.text_fields[0], ())
+    else:
+        name, words = row.first(None, DEFAULT_WORDS + DEFAULT_TEXT)
     if words is MISSING:
         raise BadRecordError(f"no field with words. It has: {listing(row.values)}. Name one with --text.")
     words = _as_list(name, words)

@@ -1,7 +1,5 @@
 """The step of --clean news."""
 
-from itertools import islice
-
 import numpy as np
 
 from ktok.batch import EXAMPLES_KEPT, Batch
@@ -22,9 +20,8 @@ class RemoveBoilerplate(Step, frozen=True):
             mark_holders(content.data, content.offsets, signs.data, signs.offsets, has_sign)
         edits = edits_by(find_boilerplate, content, np.flatnonzero(has_sign).tolist())
         batch.report.count("cleaned_texts", len(edits))
-        batch.report.count(
-            "cleaned_characters", sum(e.end - e.start - len(e.replacement) for s in edits.values() for e in s)
-        )
-        for number, (start, end, _) in islice(((n, edit) for n, some in edits.items() for edit in some), EXAMPLES_KEPT):
+        every = [(number, edit) for number, some in edits.items() for edit in some]
+        batch.report.count("cleaned_characters", sum(end - start - len(gap) for _, (start, end, gap) in every))
+        for number, (start, end, _) in every[:EXAMPLES_KEPT]:
             batch.add_example("clean", number, batch.content[number][start:end].strip())
         return with_edits(batch, edits)

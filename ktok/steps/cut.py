@@ -94,7 +94,7 @@ class Cut(Step, frozen=True):
             passages = replace(
                 passages,
                 first_size=first_sizes[owners],
-                first_start=((first_counts - first_sizes) * (self.overflow == "keep-end"))[owners],
+                first_start=self._start_of_kept(first_counts, first_sizes)[owners],
                 pair_start=(first_sizes + in_first_type[collections])[owners],
             )
         batch = replace(batch.with_counts(tokens_cut=tokens_cut), passages=passages)
@@ -108,6 +108,10 @@ class Cut(Step, frozen=True):
         passages = Passages(texts[owners], firsts, ends - firsts, sizes.astype(np.int32), lengths[owners])
         return replace(passages, suffix_start=(starts - counts[owners]).clip(0))
 
+    def _start_of_kept(self, counts: Array, sizes: Array) -> Array:
+        """Of texts that keep only so many of their tokens."""
+        return counts - sizes if self.overflow == "keep-end" else np.zeros_like(counts - sizes)
+
     def _first_sizes(self, rooms: Array, firsts: Array, seconds: Array) -> Array:
         """A first segment gets what the second leaves, and at least half of the room."""
         halves = rooms // 2
@@ -120,7 +124,7 @@ class Cut(Step, frozen=True):
         counts = batch.token_counts[chosen]
         if self.overflow in ONE_WINDOW:
             sizes = np.minimum(counts, rooms)
-            return Windows(np.arange(len(counts)), (counts - sizes) * (self.overflow == "keep-end"), sizes)
+            return Windows(np.arange(len(counts)), self._start_of_kept(counts, sizes), sizes)
         if self.overflow == "window":
             return _full_windows(counts, rooms, self.overlap)
         assert batch.tokens is not None and batch.tokens.cut_rank is not None
@@ -151,7 +155,8 @@ def _with_answers(batch: Batch, shapes: list[Shape]) -> Batch:
     starts = starts + passages.length - suffixes[passages.text] - passages.window_size
     is_cut = texts.answer_size > 0
     is_cut[passages.text[is_whole]] = False
-    passages = replace(passages, start_position=starts * is_whole, end_position=(starts + sizes - 1) * is_whole)
+    firsts, lasts = np.where(is_whole, starts, 0), np.where(is_whole, starts + sizes - 1, 0)
+    passages = replace(passages, start_position=firsts, end_position=lasts)
     return replace(batch.with_counts(answers_cut=is_cut), passages=passages)
 
 

@@ -10,6 +10,7 @@ from ktok.format.tensors import Array, offsets_of
 from ktok.steps.base import Step, Workspace
 from ktok.steps.locating import characters_before
 
+REASONS = ["", MIN_CHARS, MIN_HANGUL]
 HANGUL = ((0xAC00, 0xD7A3), (0x1100, 0x11FF), (0x3131, 0x318E))  # Syllables, and both kinds of jamo.
 
 
@@ -24,11 +25,12 @@ class Filter(Step, frozen=True):
         bounds = characters_before(content.data, content.offsets[firsts], workspace)
         reasons = np.zeros(len(batch.records), np.int32)
         if self.min_hangul:
-            reasons[_hangul_shares(str(content.data.data, "utf-8"), bounds) < self.min_hangul] = 2
-        reasons[np.diff(bounds) < self.min_chars] = 1
+            shares = _hangul_shares(str(content.data.data, "utf-8"), bounds)
+            reasons[shares < self.min_hangul] = REASONS.index(MIN_HANGUL)
+        reasons[np.diff(bounds) < self.min_chars] = REASONS.index(MIN_CHARS)
         if not reasons.any():
             return batch
-        records = replace(batch.records, dropped=Coded(["", MIN_CHARS, MIN_HANGUL], reasons))
+        records = replace(batch.records, dropped=Coded(REASONS, reasons))
         return replace(batch, records=records, texts=batch.texts.take(np.flatnonzero(reasons[batch.texts.record] == 0)))
 
 

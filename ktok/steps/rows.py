@@ -21,8 +21,9 @@ class Segments(NamedTuple):
 
 
 def segments_of(batch: Batch, passages: Passages, template: Template) -> Segments:
-    has_prefix = passages.suffix_start is None or passages.window_start == 0
-    places = np.zeros(len(passages), np.int64) + has_prefix * len(template.prefix)
+    places = np.full(len(passages), len(template.prefix), np.int64)
+    if passages.suffix_start is not None:  # In a stream, only a text's first window has the prefix.
+        places[passages.window_start > 0] = 0
     columns = [(passages.text, passages.window_start, passages.window_size, places)]
     if passages.first_size is not None and passages.first_start is not None:
         firsts = batch.texts.from_first_segments(np.arange(len(batch.texts)))[passages.text]
@@ -61,10 +62,10 @@ class PassageWriter:
         is_first, ends = passages.window_start == 0, places + passages.length
         _put(self._template.prefix, target, places[is_first])
         starts = self._text_starts[passages.text] + passages.window_start
-        places = self._copy(starts, passages.window_size, target, places + is_first * len(self._template.prefix))
-        target[ranges(places, ends - places)] = np.array(self._template.suffix, np.int64)[
-            ranges(suffix_starts, ends - places)
-        ]
+        after_prefix = np.where(is_first, places + len(self._template.prefix), places)
+        places = self._copy(starts, passages.window_size, target, after_prefix)
+        suffix = np.array(self._template.suffix, np.int64)
+        target[ranges(places, ends - places)] = suffix[ranges(suffix_starts, ends - places)]
 
     def _copy(self, starts: Array, sizes: Array, target: Array, places: Array) -> Array:
         if self._copy_ranges is None:

@@ -95,6 +95,7 @@ class Tokenize(Step, frozen=True):
         encoder = encoders.fastest(workspace.kernel_store, workspace.may_compile)
         workspace.paths["tokenize"] = KERNEL if isinstance(encoder, KernelEncoder) else LIBRARY
         texts, shortened_at = self._on_one_line(content) if self.of_morphemes else (content, np.empty(0, np.int64))
+        typed_controls = self._count_controls(texts)  # Before the tokens take their memory.
         encoding = encoder.encode(texts, with_spans, self.numbers_words)
         ranks = positions = None
         if (spans := encoding.spans) is not None:
@@ -107,7 +108,7 @@ class Tokenize(Step, frozen=True):
         counts = {
             "dropped_characters": encoding.dropped,
             "unknown_tokens": np.bincount(encoding.unknown_texts, minlength=len(texts)).astype(np.int32),
-            "typed_controls": self._count_controls(texts),
+            "typed_controls": typed_controls,
         }
         return TokenizedTexts(
             Tokens(encoding.ids.astype(self.id_type, copy=False), ranks, positions, encoding.word_steps),

@@ -18,10 +18,9 @@ class SplitWords(Step, frozen=True):
         words = Strings.of(text[mark.start : mark.end] for text, some in zip(batch.content, marks) for mark in some)
         owners = np.arange(len(marks)).repeat(list(map(len, marks)))
         texts, is_first = batch.texts.rewritten(owners, words), np.diff(owners, prepend=-1) > 0
-        counts = {name: column * is_first for name, column in texts.counts.items()}
-        return replace(
-            batch, texts=replace(texts, marks=Coded.each([[m] for some in marks for m in some]), counts=counts)
-        )
+        counts = {name: np.where(is_first, column, 0) for name, column in texts.counts.items()}
+        one_each = Coded.each([[mark] for some in marks for mark in some])
+        return replace(batch, texts=replace(texts, marks=one_each, counts=counts))
 
 
 class JoinWords(Step, frozen=True):

@@ -26,6 +26,32 @@ class KernelEncoder:
 
     def encode(self, texts: Strings, with_spans: bool = False, with_words: bool = False) -> Encoding:
         """`with_words` needs `with_spans`."""
+        found, deferred = self._by_kernel(texts, with_spans, with_words)
+        if not len(deferred):
+            return found
+        stretches = Strings.cut_from(texts.data, deferred[:, FROM], deferred[:, TO])
+        try:
+            rest = self._reference().encode(stretches, with_spans, with_words)
+        except TextTooLongError as error:
+            raise TextTooLongError(int(deferred[error.number, TEXT]), error.size) from None
+        owners, places = deferred[:, TEXT], deferred[:, PLACE].repeat(rest.counts)
+        shifts = (deferred[:, FROM] - stretches.offsets[:-1])[:, None]  # From a stretch's spans to its text's.
+        np.add.at(found.counts, owners, rest.counts)
+        np.add.at(found.dropped, owners, rest.dropped)
+        # One column at a time, so that each old one is freed before the next is copied.
+        if found.spans is not None:
+            others = rest.spans + shifts.repeat(rest.counts, axis=0)
+            found = found._replace(spans=_spans_inserted(found.spans, places, others))
+        if (steps := found.word_steps) is not None and rest.word_steps is not None:
+            found = found._replace(word_steps=np.insert(steps.astype(rest.word_steps.dtype), places, rest.word_steps))
+        return found._replace(
+            ids=np.insert(found.ids, places, rest.ids),
+            unknown_texts=np.append(found.unknown_texts, owners[rest.unknown_texts]),
+            unknown_spans=np.vstack([found.unknown_spans, rest.unknown_spans + shifts[rest.unknown_texts]]),
+        )
+
+    def _by_kernel(self, texts: Strings, with_spans: bool, with_words: bool) -> tuple[Encoding, Array]:
+        """Also gives the stretches that it deferred."""
         room, written = len(texts.data) // BYTES_PER_ID + 1, FULL
         tables = self._tables
         if with_spans and tables.splits_after_break:  # A dropped character moves offsets up to its word's end.
@@ -37,32 +63,13 @@ class KernelEncoder:
         spans = out.spans[:written] if with_spans else None
         found = Encoding(out.ids[:written], out.counts, out.dropped, unknowns[:, TEXT], unknowns[:, [FROM, TO]], spans)
         found = found._replace(word_steps=out.words[:written].view(np.int8) if with_words else None)
-        return self._completed(found, texts, deferred) if len(deferred) else found
+        return found, deferred
 
-    def _completed(self, found: Encoding, texts: Strings, deferred: Array) -> Encoding:
-        stretches = Strings.cut_from(texts.data, deferred[:, FROM], deferred[:, TO])
-        try:
-            rest = self._reference().encode(stretches, found.spans is not None, found.word_steps is not None)
-        except TextTooLongError as error:
-            raise TextTooLongError(int(deferred[error.number, TEXT]), error.size) from None
-        owners, places = deferred[:, TEXT], deferred[:, PLACE].repeat(rest.counts)
-        shifts = (deferred[:, FROM] - stretches.offsets[:-1])[:, None]  # From a stretch's spans to its text's.
-        np.add.at(found.counts, owners, rest.counts)
-        np.add.at(found.dropped, owners, rest.dropped)
-        spans = found.spans
-        if spans is not None:
-            others = (rest.spans + shifts.repeat(rest.counts, axis=0)).astype(np.uint32)
-            # As one number for each span, since numpy would index every row of a table.
-            spans = np.insert(spans.view(np.uint64), places, others.view(np.uint64).ravel()).view(np.uint32)
-            spans = spans.reshape(-1, 2)
-        if (steps := found.word_steps) is not None and rest.word_steps is not None:
-            found = found._replace(word_steps=np.insert(steps.astype(rest.word_steps.dtype), places, rest.word_steps))
-        return found._replace(
-            ids=np.insert(found.ids, places, rest.ids),
-            unknown_texts=np.append(found.unknown_texts, owners[rest.unknown_texts]),
-            unknown_spans=np.vstack([found.unknown_spans, rest.unknown_spans + shifts[rest.unknown_texts]]),
-            spans=spans,
-        )
+
+def _spans_inserted(spans: Array, places: Array, others: Array) -> Array:
+    """Each goes as one number, since numpy would index every row of a table."""
+    numbers = np.insert(spans.view(np.uint64), places, others.astype(np.uint32).view(np.uint64).ravel())
+    return numbers.view(np.uint32).reshape(-1, 2)
 
 
 def _new_output(texts: int, room: int, with_spans: bool, with_words: bool) -> Output:

@@ -1,5 +1,6 @@
 """Batches under a token budget, with items of like length together."""
 
+import math
 import warnings
 from collections.abc import Iterator
 
@@ -29,7 +30,7 @@ def require_fit(items: Items, budget: int) -> None:
 def budgeted_steps(items: Items, budget: int, ranks: int, shards: int | None, *seed: int) -> Iterator[list[Array]]:
     """An epoch's steps, each with a batch for every rank."""
     count = len(items)
-    pools = -(-count // POOL)
+    pools = math.ceil(count / POOL)
     waiting: list[Array] = []
     for pool in range(pools):
         positions = np.arange(count * pool // pools, count * (pool + 1) // pools)

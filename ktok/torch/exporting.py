@@ -98,7 +98,8 @@ def _preferences(batch: dict[str, Any]) -> dict[str, Any]:
     prompts = (chosen == rejected).cumprod(axis=1).sum(axis=1)
     for side in sides.values():
         starts_answer = np.diff((side["labels"] != IGNORED).astype(np.int8), prepend=0) > 0
-        prompts = np.minimum(prompts, (starts_answer * np.arange(starts_answer.shape[1])).max(axis=1, initial=0))
+        last_answers = np.where(starts_answer, np.arange(starts_answer.shape[1]), 0).max(axis=1, initial=0)
+        prompts = np.minimum(prompts, last_answers)
     columns = {"records": pa.array(batch["records"].numpy()[has_both])}
     columns["prompt_ids"] = _lists(chosen, np.arange(width) < prompts[:, None])
     for name, side in sides.items():

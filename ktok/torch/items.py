@@ -142,9 +142,8 @@ class Items(torch.utils.data.Dataset[Item], ABC):
             return shuffled(positions, len(self), *seed)
         if self._shard_bounds is None:
             self._shard_bounds = self._find_shard_bounds()
-        return (by_shards if self._has_single_passages else by_neighbouring_shards)(
-            positions, self._shard_bounds, shards, *seed
-        )
+        order = by_shards if self._has_single_passages else by_neighbouring_shards
+        return order(positions, self._shard_bounds, shards, *seed)
 
     def _find_shard_bounds(self) -> Array:
         """By bisection, since items mostly come in the order of their passages. If they do not, only speed suffers."""
@@ -155,10 +154,8 @@ class Items(torch.utils.data.Dataset[Item], ABC):
         while (is_open := low < high).any():
             middle = (low + high)[is_open] // 2
             is_before = self._first_passages(self._numbers(middle)) < wanted[is_open]
-            low[is_open], high[is_open] = (
-                np.where(is_before, middle + 1, low[is_open]),
-                np.where(is_before, high[is_open], middle),
-            )
+            low[is_open] = np.where(is_before, middle + 1, low[is_open])
+            high[is_open] = np.where(is_before, high[is_open], middle)
         return np.concatenate([[0], np.maximum.accumulate(low), [len(self)]])
 
     def _first_passages(self, numbers: Array) -> Array:

@@ -40,11 +40,9 @@ class Packed(FilledRows):
                 unused[length] += rows
             slot_counts.append(row.total())
             row_counts.append(rows)
-        self._slots, self._first_slots, self._first_rows = (
-            np.array(slots),
-            offsets_of(slot_counts),
-            offsets_of(row_counts),
-        )
+        self._slots = np.array(slots)
+        self._first_slots = offsets_of(slot_counts)
+        self._first_rows = offsets_of(row_counts)
         self.fill = float(lengths.sum(dtype=np.int64) / max(1, self._first_rows[-1] * self._width))
         return int(self._first_rows[-1])
 

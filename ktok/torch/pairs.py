@@ -127,13 +127,10 @@ class Pairs(Items):
 
     def _shapes(self, indices: Array) -> list[tuple[Array, Array]]:
         numbers = self._numbers(indices)
-        return [
-            (
-                self._sizes[numbers].clip(0, self._max_passages),
-                self._longest[self._their_groups[self._group_of[numbers]]],
-            ),
-            (np.ones(len(numbers), np.int64), self._collection.lengths[self._first_passages(numbers)]),
-        ]
+        rows = self._sizes[numbers].clip(0, self._max_passages)
+        longest = self._longest[self._their_groups[self._group_of[numbers]]]
+        query_lengths = self._collection.lengths[self._first_passages(numbers)]
+        return [(rows, longest), (np.ones(len(numbers), np.int64), query_lengths)]
 
 
 def _timeline(queries: Collection, passages: Collection, before: bool | None, within: float | None) -> Timeline | None:

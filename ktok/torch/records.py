@@ -94,11 +94,9 @@ class Seq2Seq(Items):
             )
 
     def _gather(self, numbers: Array) -> Batch:
-        records = self._record_of[numbers]
-        batch = model_inputs(
-            self._collection, stored(self._collection).passage_ranges(records)[0], token_type_ids=False
-        )
-        target = model_inputs(self._target, stored(self._target).passage_ranges(records)[0], token_type_ids=False)
+        targets = stored(self._target).passage_ranges(self._records(numbers))[0]
+        batch = model_inputs(self._collection, self._first_passages(numbers), token_type_ids=False)
+        target = model_inputs(self._target, targets, token_type_ids=False)
         if self._decoder_start is not None:
             batch["decoder_input_ids"] = target["input_ids"].roll(1, dims=1)
             batch["decoder_input_ids"][:, 0] = self._decoder_start

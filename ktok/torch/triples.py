@@ -40,11 +40,10 @@ class Triples(Items):
         require_collections(queries, passages)
         positives = _one_each("positives", positives, passages)
         negatives, counts = _rows("negatives", negatives, passages)
-        asked = (
-            _all_queries(queries, len(positives))
-            if query_index is None
-            else _one_each("query_index", query_index, queries)
-        )
+        if query_index is None:
+            asked = _all_queries(queries, len(positives))
+        else:
+            asked = _one_each("query_index", query_index, queries)
         if not len(asked) == len(positives) == len(counts):
             raise ValueError(
                 f"there are {len(asked):,} queries, {len(positives):,} positives and {len(counts):,} rows of "

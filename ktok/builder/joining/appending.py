@@ -4,6 +4,7 @@ import logging
 import tempfile
 from contextlib import closing, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +43,9 @@ def append(
     target: Location, given: dict[str, Any], files: list[InputFile], local: Executor, progress: Progress
 ) -> Result:
     """`given` are the settings that the flags and the config name."""
-    waiting = staged(target, lambda: log.info("Waiting for another build of %s", target))
-    with tempfile.TemporaryDirectory() as folder, nullcontext() if given.get("check") else waiting as staging:
+    on_wait = partial(log.info, "Waiting for another build of %s", target)
+    opened = nullcontext() if given.get("check") else staged(target, on_wait)
+    with tempfile.TemporaryDirectory() as folder, opened as staging:
         scratch = staging.scratch if staging else Path(folder)
         if (target / MANIFEST).exists():
             old = Part(target)

@@ -36,9 +36,8 @@ class Share(NamedTuple):
     @classmethod
     def of(cls, part: Part, name: str, fate: Fate, groups: Array) -> "Share":
         collection = part.data[name]
-        return cls(
-            part, collection, fate, fate.kept.repeat(np.diff(stored(collection).index["record_offsets"])), groups
-        )
+        per_record = np.diff(stored(collection).index["record_offsets"])
+        return cls(part, collection, fate, fate.kept.repeat(per_record), groups)
 
     @property
     def info(self) -> CollectionInfo:
@@ -152,11 +151,13 @@ def _side_files(
     for share, own in files:
         for file, start in zip(own, offsets_of([file.rows for file in own])):
             kept, name = share.passages[start : start + file.rows], f"{stem}-{len(found):05d}.safetensors"
+            if not kept.any():
+                continue
             if kept.all():
                 share.part.hand_over(file.file, staging, name)
-            elif kept.any():
+            else:
                 staging.write(name, _file_of(rows_of(share.part.tensors(file.file), kept)))
-            found += [ShardInfo(name, int(kept.sum()))] if kept.any() else []
+            found.append(ShardInfo(name, int(kept.sum())))
     return found
 
 

@@ -46,7 +46,8 @@ class Fates:
         self._numbers = matcher.numbers(self._reasons, self._originals)
 
     def of(self, part: int, record_set: str) -> Fate:
-        own = slice(*self._starts[self._slots.index((part, record_set)) :][:2])
+        slot = self._slots.index((part, record_set))
+        own = slice(self._starts[slot], self._starts[slot + 1])
         return Fate(self._reasons[own] == 0, self._numbers[own])
 
     def dropped(self) -> Iterator[tuple[str, dict[str, Any], dict[str, Any] | None]]:

@@ -22,7 +22,7 @@ class Lists:
         self.dropped: dict[str, Counter[str]] = defaultdict(Counter)  # By record set and reason.
 
     def add(self, selected: Selected) -> None:
-        place, *_, batch = selected.placed
+        place, batch = selected.placed.place, selected.placed.batch
         for drop in rejects_of(batch):
             entry = {"input": place.name, "line": place.line + drop.line, "cause": drop.cause.replace("\n", " ")}
             self.files[REJECTS].append(json_line(entry))
@@ -35,7 +35,8 @@ class Lists:
         self.files[DROPPED].append(json_lines([entry for _, entry in dropped]))
 
     def _not_selected(self, selected: Selected) -> list[tuple[int, dict[str, str]]]:
-        (place, *_, batch), names, numbers, reasons, repeats = selected
+        placed, names, numbers, reasons, repeats = selected
+        place, batch = placed.place, placed.batch
         if reasons is None:
             return []
         rows, found, duplicates = np.flatnonzero(reasons.codes), [], []

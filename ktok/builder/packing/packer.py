@@ -52,11 +52,13 @@ class Packer:
         self._notices = Notices()
 
     def add(self, selected: Selected) -> None:
-        place, *_, batch = placed = selected.placed
+        placed = selected.placed
+        place, batch = placed.place, placed.batch
         self._lists.add(selected)
         self._notices.add(placed)
         self._token_labels.names.update(batch.label_names)
-        collection, kept = 0, selected.kept  # The first is a number in `batch.collections`.
+        kept = selected.kept
+        collection = 0  # A number in `batch.collections`.
         for code, kind in enumerate(batch.records.kind.values):
             rows = np.flatnonzero(batch.records.kind.codes == code)
             self._sets[self._set_name(place.at(batch.records.line[rows[0]]), batch, kind)].add(selected, rows)
@@ -148,10 +150,9 @@ class Packer:
 
     def check_names(self) -> None:
         """A name that matched nothing is a mistake, and would otherwise pass in silence."""
-        s = self._settings
         known = {"", *(name for writer in self._writers.values() for name in writer.names)}
         for setting in ("max_length", "template"):
-            if unknown := sorted(getattr(s, setting).keys() - known):
+            if unknown := sorted(getattr(self._settings, setting).keys() - known):
                 raise UsageError(
                     f"{flag_of(setting)} names {listing(unknown)}, but the collections are {listing(self._writers)}."
                 )

@@ -36,7 +36,8 @@ class RecordSet:
 
     def add(self, selected: Selected, rows: Array) -> None:
         """`rows` are those of this set among the batch's records."""
-        (place, *_, batch), (ids, origins), numbers = selected[:3]
+        place, batch = selected.placed.place, selected.placed.batch
+        ids, origins, numbers = selected.names.ids, selected.names.origins, selected.numbers
         rows = rows[numbers[rows] != NO_NUMBER]  # Copies are still among them.
         records = batch.records if len(rows) == len(batch.records) else batch.records.take(rows)
         if any(records.groups.values):  # A copy gives its groups to its original.
@@ -46,7 +47,8 @@ class RecordSet:
             self._labels.observe(records.label, records.line, place)
         filled = [name for name, cells in records.kept.items() if any(cell is not None for cell in cells.values)]
 
-        if len(rows := rows[selected.kept[rows]]) < len(batch.records):
+        rows = rows[selected.kept[rows]]
+        if len(rows) < len(batch.records):
             records, ids, origins = batch.records.take(rows), ids.take(rows), origins.take(rows)
         start, self._count = self._count, self._count + len(rows)
         self.signatures.add(Signatures.of(records))

@@ -109,12 +109,8 @@ class ShardLayout:
             return
         row_lengths, file = np.concatenate(self._row_lengths), f"{self._name}/shard-{len(self.shards):05d}.safetensors"
         task_for = partial(self._task_for, row_lengths=row_lengths, pieces=self._pieces)
-        self._queue.submit(
-            file,
-            len(row_lengths) * self._row_bytes + row_lengths.nbytes,
-            [piece.part for piece in self._pieces],
-            task_for,
-        )
+        size = len(row_lengths) * self._row_bytes + row_lengths.nbytes
+        self._queue.submit(file, size, [piece.part for piece in self._pieces], task_for)
         self.shards.append(ShardInfo(file, len(row_lengths)))
         self._pieces, self._row_lengths = [], []
 

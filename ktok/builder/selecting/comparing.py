@@ -33,14 +33,18 @@ def compared(batches: Iterable[PlacedBatch], settings: Settings, scratch: Path, 
         waiting.append(b"".join(serializing.dump(placed)))
     if matcher.count and (unknown := [name for name in settings.holdout if name not in matcher.members()]):
         raise UsageError(f"--holdout names {listing(unknown)}, but the records are in {listing(matcher.members())}.")
-    originals = matcher.match(reasons := np.concatenate(filtered))
+    reasons = np.concatenate(filtered)
+    originals = matcher.match(reasons)
     numbers = matcher.numbers(reasons, originals)
     del matcher, filtered
 
     def again() -> Iterator[tuple[slice, PlacedBatch, Names]]:
+        """The waiting batches, each with the numbers of its records among all."""
         start, loaded = 0, (serializing.load(memoryview(block), PlacedBatch) for block in waiting.blocks())
         for placed, names in with_names(loaded, bool(settings.records)):
-            yield slice(start, start := start + len(names.ids)), placed, names
+            end = start + len(names.ids)
+            yield slice(start, end), placed, names
+            start = end
 
     repeated = np.unique(originals[originals != NONE])
     ids = Strings.joined(names.ids.take(_within(repeated, own)) for own, _, names in (again() if len(repeated) else ()))

@@ -50,7 +50,8 @@ class Matcher:
     def members(self) -> dict[str, Array]:
         """The records of each set."""
         for parts in self._members.values():
-            parts[:] = parts if len(parts) == 1 else [np.concatenate(parts)]
+            if len(parts) > 1:
+                parts[:] = [np.concatenate(parts)]
         return {name: records for name, [records] in self._members.items()}
 
     def match(self, reasons: Array) -> Array:
@@ -74,9 +75,11 @@ class Matcher:
         while waiting:
             name = waiting.pop(0)
             if settings.dedup:
-                drop(records := staying([name]), self._fingerprints.match(records), DUPLICATE)
+                records = staying([name])
+                drop(records, self._fingerprints.match(records), DUPLICATE)
             if settings.near_dedup:
-                drop(records := staying([name]), self._sketches.match(records), NEAR_DUPLICATE)
+                records = staying([name])
+                drop(records, self._sketches.match(records), NEAR_DUPLICATE)
             if name in settings.holdout:
                 held_out = staying([name])
                 records = np.append(held_out, staying(waiting))

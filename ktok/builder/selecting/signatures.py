@@ -33,8 +33,10 @@ class Signatures(NamedTuple):
         return cls(size, rows("fingerprints"), sketches, rows("bands"))
 
     def take(self, rows: Array) -> Self:
-        columns = self.fingerprints, self.sketches, self.bands
-        return type(self)._make([len(rows), *(None if column is None else column.take(rows) for column in columns)])
+        fingerprints = None if self.fingerprints is None else self.fingerprints[rows]
+        if self.sketches is None or self.bands is None:
+            return type(self)(len(rows), fingerprints, None, None)
+        return type(self)(len(rows), fingerprints, self.sketches.take(rows), self.bands[rows])
 
 
 class SignatureFiles:

@@ -1,7 +1,7 @@
 """One file format a module.
 
-Each has `split`, which runs in the parent and cuts a file into chunks, and `read`, which runs in a worker
-and turns one chunk into rows. A chunk's dialect names the module that reads it.
+Each has `split`, which cuts a file into chunks, and `read`, which turns one chunk into rows. A worker may do both, or
+get its chunk from the parent, so the chunk's dialect names the module that reads it.
 """
 
 from importlib import import_module
@@ -31,7 +31,7 @@ def read_chunk(dialect: Dialect, data: bytes, options: ReadOptions) -> Rows:
             for line, row in found.rows
             for record in (path.records_in(row) if isinstance(row, dict) else [row])
         ]
-    for _, row in found.rows if dialect.partition else ():
-        if isinstance(row, dict):
+    if dialect.partition:
+        for row in (row for _, row in found.rows if isinstance(row, dict)):
             row |= {name: value for name, value in dialect.partition if Row(row).get(name) is MISSING}
     return found

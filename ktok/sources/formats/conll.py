@@ -38,10 +38,8 @@ def split(text: TextStream, options: SplitOptions) -> Iterator[Chunk]:
     lines = _sample(text.head)
     rows = [line for line in lines if line.strip() and not re.match("#+ |-DOCSTART-", line)] or ["-"]
     delimiter = "\t" if "\t" in rows[0] else ""
-    first, wanted = (
-        _cells(rows[0], delimiter),
-        {fold(name) for name in (*options.text_fields, options.target_field or "")},
-    )
+    first = _cells(rows[0], delimiter)
+    wanted = {fold(name) for name in (*options.text_fields, options.target_field or "")}
     if declared := next(filter(None, map(_HEADER.match, lines)), None):
         header = tuple((declared[1] or declared[2]).split())
     elif all(map(str.isidentifier, first)) and (wanted & set(map(fold, first)) or _only_first_lacks_tag(rows)):

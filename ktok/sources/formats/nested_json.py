@@ -84,7 +84,8 @@ class _Walk:
         keys, others, size, inner = [], [], 0, None
         for _ in cursor.items(b"}"):
             first, key = cursor.mark, self._key()
-            value, _ = cursor.mark, cursor.skip_value()
+            value = cursor.mark
+            cursor.skip_value()
             field_size = cursor.mark.offset - first.offset
             keys.append(key)
             if fold(key) == wanted:
@@ -142,9 +143,8 @@ def read(dialect: Dialect, data: bytes, options: ReadOptions) -> Rows:
         try:
             if fault or not raw.startswith(b"{"):
                 raise BadRecordError(fault) if fault else path.no_object("a single value", len(around))
-            rows.rows.append(
-                (start.line, path.record(decode_object(raw, rows.report), tuple(map(decoded_around, around))))
-            )
+            record = path.record(decode_object(raw, rows.report), tuple(map(decoded_around, around)))
+            rows.rows.append((start.line, record))
         except BadRecordError as error:
             rows.rows.append((start.line, error))
     return rows

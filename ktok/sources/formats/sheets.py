@@ -25,10 +25,8 @@ def split(sheets: Iterable[Sheet], options: SplitOptions) -> Iterator[Chunk]:
     for title, is_visible, rows in _chosen(list(sheets), options.sheet):
         sample = list(islice(rows, SAMPLE_ROWS))
         if not all(map(is_empty, sample)):
-            width = max(map(len, sample))
-            filled.append(
-                (title, find_header(sample, options.text_fields, width) if is_visible else None, sample, rows)
-            )
+            header = find_header(sample, options.text_fields, max(map(len, sample))) if is_visible else None
+            filled.append((title, header, sample, rows))
     usable = [title for title, header, _, _ in filled if header]
     if len(usable) > 1:
         options.note(f"read the sheets {listing(usable)}. To read only one, add --sheet {as_typed(usable[0])}")
