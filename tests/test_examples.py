@@ -1,6 +1,7 @@
 """The Makefile's targets: each example, the demo and a benchmark."""
 
 import re
+import runpy
 import subprocess
 import sys
 
@@ -11,15 +12,21 @@ from support import DATA, ROOT, commands_in, documented, needs_shared, sentences
 def make(target, out, *variables):
     # This environment stands in for the one that make would set up.
     ready = [f"--assume-old={sys.prefix}/.has-{extra}" for extra in ("ktok", "dev", "bench")]
-    command = ["make", target, f"VENV={sys.prefix}", f"OUT={out}", *variables, *ready]
+    command = ["make", "--no-print-directory", target, f"VENV={sys.prefix}", f"OUT={out}", *variables, *ready]
     return subprocess.check_output(command, cwd=ROOT, text=True)
 
 
 @pytest.mark.parametrize(
     "name", ["dual-encoder", "cnn", "classify", "summarize", "retrieve", "masked", "causal", "ner", "mrc", "sft", "mix"]
 )
-def test_the_loss_falls(tmp_path, name):
-    losses = [float(loss) for loss in re.findall(r"loss (\S+)", make(f"example-{name}", tmp_path))]
+def test_the_loss_falls(tmp_path, monkeypatch, capsys, name):
+    """The script runs in this process, which has imported torch and transformers already."""
+    *_, build, (_, script, *arguments) = commands_in(make(f"example-{name}", tmp_path, "--dry-run"))
+    subprocess.run(build, cwd=ROOT, check=True)
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    monkeypatch.setattr(sys, "argv", [script, *arguments])
+    runpy.run_path(str(ROOT / script))
+    losses = [float(loss) for loss in re.findall(r"loss (\S+)", capsys.readouterr().out)]
     assert losses[-1] < 0.95 * losses[0]
 
 
@@ -46,4 +53,5 @@ def test_a_benchmark_takes_any_corpus(tmp_path):
     assert program == "make" and given.keys() == {"CORPUS", "DATA", "SUITES"}
     suites = f"SUITES=formats --runs 1 --work {tmp_path}"
     assert "shards equal" in make(target, tmp_path, f"CORPUS={corpus}", f"DATA={DATA}", suites)
-    assert all(suite in make(target, tmp_path, "SUITES=--help") for suite in given["SUITES"].split())
+    usage = "".join(make(target, tmp_path, "SUITES=--help").split())
+    assert all(suite in usage for suite in given["SUITES"].split())

@@ -84,18 +84,14 @@ class Pair:
     def assert_alike(self, texts):
         """Returns the share of bytes that were deferred. The second pass finds the first's words in the memo."""
         strings, self.deferred = Strings.of(texts), 0
-        expected = by_text(self.reference.encode(strings, with_spans=True))
+        reference = self.reference.encode(strings, with_spans=True, with_words=True)
+        expected = by_text(reference)
         for with_spans in (False, True):
-            for text, ours, theirs in zip(
-                texts, by_text(self.kernel.encode(strings, with_spans)), expected, strict=True
-            ):
+            found = self.kernel.encode(strings, with_spans, with_words=with_spans)
+            for text, ours, theirs in zip(texts, by_text(found), expected, strict=True):
                 assert ours == (theirs if with_spans else theirs[:3]), ascii(text[:300])
-        share = self.deferred / 2 / len(strings.data)
-        ours, theirs = (
-            encoder.encode(strings, True, True).word_steps.tolist() for encoder in (self.kernel, self.reference)
-        )
-        assert ours == theirs
-        return share
+        assert found.word_steps.tolist() == reference.word_steps.tolist()
+        return self.deferred / 2 / len(strings.data)
 
 
 def by_text(encoding):
