@@ -15,6 +15,8 @@ import ktok
 from ktok.builder import plan
 
 PREPARED = ("tokenizers", "kernels")
+# Read when torch is imported. Its threads would wait on each other while another test has a core.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -87,11 +87,13 @@ class Pair:
         reference = self.reference.encode(strings, with_spans=True, with_words=True)
         expected = by_text(reference)
         for with_spans in (False, True):
-            found = self.kernel.encode(strings, with_spans, with_words=with_spans)
+            found = self.kernel.encode(strings, with_spans)
             for text, ours, theirs in zip(texts, by_text(found), expected, strict=True):
                 assert ours == (theirs if with_spans else theirs[:3]), ascii(text[:300])
-        assert found.word_steps.tolist() == reference.word_steps.tolist()
-        return self.deferred / 2 / len(strings.data)
+        deferred = self.deferred  # For word ids, a kernel may defer more.
+        assert self.kernel.encode(strings, True, True).word_steps.tolist() == reference.word_steps.tolist()
+        self.deferred = deferred
+        return deferred / 2 / len(strings.data)
 
 
 def by_text(encoding):
